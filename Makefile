@@ -1,0 +1,47 @@
+# A thin front for CMake, scripts/ and pytest. CMAKE_FLAGS goes to CMake, TESTS to pytest.
+JOBS ?= $(shell nproc)
+TESTS ?= tests
+PYTHON := .deps/venv/bin/python
+MAKEFLAGS += --no-print-directory
+
+# $(call compile,FOLDER,CMAKE FLAGS,TARGETS)
+compile = cmake -S . -B $1 --log-level=WARNING $2 $(CMAKE_FLAGS) >/dev/null && \
+          cmake --build $1 -j $(JOBS) --target $3
+# $(call run_tests,FOLDER)
+run_tests = ctest --test-dir $1 --output-on-failure -j $(JOBS) && \
+            CULVERT=$1/culvert $(PYTHON) -m pytest -q -n 4 $(TESTS)
+SANITIZE := -DCMAKE_BUILD_TYPE=Debug -DCULVERT_SANITIZE=ON
+
+.PHONY: all demo test sanitize lint format bench clean
+
+all:
+	@scripts/setup build
+	@$(call compile,build,,culvert)
+
+demo: all
+	@examples/demo/run build/culvert
+
+test:
+	@scripts/setup test
+	@$(call compile,build,,culvert unit-tests)
+	@$(call run_tests,build)
+
+sanitize:
+	@scripts/setup test
+	@$(call compile,build-sanitize,$(SANITIZE),culvert unit-tests)
+	@$(call run_tests,build-sanitize)
+
+lint: all
+	@scripts/setup lint
+	@scripts/lint
+
+format:
+	@scripts/setup lint
+	@scripts/lint --fix
+
+bench: all
+	@scripts/setup bench
+	@$(PYTHON) -m bench $(BENCH)
+
+clean:
+	rm -rf build build-sanitize

@@ -1,0 +1,160 @@
+#include "base/secrets.h"
+
+#include "base/encode.h"
+
+#include <ctype.h>
+#include <utf8proc.h>
+
+enum { SHORTEST_INSIDE_A_WORD = 6 };
+
+/* A reference is "${secret:N}", or "${secret:N%}" where the secret was percent-encoded. */
+#define REFERENCE "${secret:"
+
+static void add_once(cv_secrets *secrets, cv_str value) {
+    for (size_t i = 0; i < secrets->values.count; i++)
+        if (cv_str_eq(secrets->values.at[i], value))
+            return;
+    CV_PUSH(secrets->values, (cv_str){cv_str_dup(value), value.len});
+}
+
+void cv_secrets_add(cv_secrets *secrets, cv_str value) {
+    value = cv_str_trim(value);
+    if (value.len == 0)
+        return;
+    add_once(secrets, value);
+    CV_AUTO(cv_buf) base64 = {0};
+    cv_base64_encode(value, CV_BASE64_UNPADDED, &base64);
+    add_once(secrets, cv_buf_str(&base64));
+}
+
+static int32_t hex_value(cv_str text, size_t at, size_t digits) {
+    int32_t value = 0;
+    for (size_t i = at; i < at + digits; i++) {
+        if (i >= text.len || cv_hex_digit(text.ptr[i]) < 0)
+            return -1;
+        value = value * 16 + cv_hex_digit(text.ptr[i]);
+    }
+    return value;
+}
+
+/* Decodes the escape that text starts with into bytes, and returns its width, or 0 for none. */
+static size_t read_escape(cv_str text, uint8_t bytes[4], size_t *count) {
+    *count = 1;
+    if (text.ptr[0] == '+') {
+        bytes[0] = ' ';
+        return 1;
+    }
+    if (text.ptr[0] == '%' && hex_value(text, 1, 2) >= 0) {
+        /* A link inside a link is encoded twice. */
+        bool twice = cv_str_starts(text, "%25") && hex_value(text, 3, 2) >= 0;
+        bytes[0] = (uint8_t)hex_value(text, twice ? 3 : 1, 2);
+        return twice ? 5 : 3;
+    }
+    if (cv_str_starts(text, "\\u") && hex_value(text, 2, 4) >= 0) {
+        *count = (size_t)utf8proc_encode_char(hex_value(text, 2, 4), bytes);
+        return 6;
+    }
+    if (text.ptr[0] == '\\' && text.len > 1) {
+        bytes[0] = text.ptr[1] == 'n' ? '\n' : (uint8_t)text.ptr[1];
+        return 2;
+    }
+    return 0;
+}
+
+/* How many bytes at the start of text spell secret; 0 if they do not. */
+static size_t spelled_width(cv_str text, cv_str secret) {
+    if (cv_str_eq(cv_str_upto(text, secret.len), secret))
+        return secret.len;
+    size_t at = 0;
+    while (secret.len) {
+        if (at == text.len)
+            return 0;
+        uint8_t bytes[4];
+        size_t count = 0, width = read_escape(cv_str_from(text, at), bytes, &count);
+        if (!width || !cv_str_eq(cv_str_upto(secret, count), (cv_str){(char *)bytes, count})) {
+            count = 1;
+            if (secret.ptr[0] == '%' && cv_str_starts(cv_str_from(text, at), "%25"))
+                width = 3;
+            else if (text.ptr[at] == secret.ptr[0])
+                width = 1;
+            else
+                return 0;
+        }
+        at += width;
+        secret = cv_str_from(secret, count);
+    }
+    return at;
+}
+
+static bool in_word(cv_str text, size_t at) {
+    return at < text.len && (isalnum((unsigned char)text.ptr[at]) || text.ptr[at] == '_');
+}
+
+/* The widest secret at text[at]. */
+static size_t secret_at(const cv_secrets *secrets, cv_str text, size_t at, size_t *which) {
+    char first = text.ptr[at];
+    size_t widest = 0;
+    for (size_t i = 0; i < secrets->values.count; i++) {
+        cv_str secret = secrets->values.at[i];
+        if (first != secret.ptr[0] && first != '%' && first != '\\')
+            continue;
+        size_t width = spelled_width(cv_str_from(text, at), secret);
+        if (secret.len < SHORTEST_INSIDE_A_WORD &&
+            (in_word(text, at - 1) || in_word(text, at + width)))
+            continue;
+        if (width > widest) {
+            widest = width;
+            *which = i;
+        }
+    }
+    return widest;
+}
+
+static void replace(const cv_secrets *secrets, cv_str text, bool by_reference, cv_buf *out) {
+    for (size_t at = 0; at < text.len;) {
+        size_t which = 0, width = secret_at(secrets, text, at, &which);
+        cv_str found = {text.ptr + at, width};
+        if (!width)
+            cv_buf_addc(out, text.ptr[at]);
+        else if (by_reference)
+            cv_buf_printf(out, REFERENCE "%zu%s}", which,
+                          cv_str_eq(found, secrets->values.at[which]) ? "" : "%");
+        else
+            cv_buf_adds(out, "***");
+        at += CV_MAX(width, 1);
+    }
+}
+
+void cv_secrets_mask(const cv_secrets *secrets, cv_str text, cv_buf *out) {
+    replace(secrets, text, false, out);
+}
+
+void cv_secrets_hide(const cv_secrets *secrets, cv_str text, cv_buf *out) {
+    replace(secrets, text, true, out);
+}
+
+bool cv_secrets_reveal(const cv_secrets *secrets, cv_str text, cv_buf *out) {
+    for (size_t at; (at = cv_str_find(text, CV_STR(REFERENCE))) != CV_NOT_FOUND;) {
+        cv_buf_add(out, cv_str_upto(text, at));
+        text = cv_str_from(text, at + strlen(REFERENCE));
+        cv_str number = cv_str_cut(&text, '}');
+        bool encoded = cv_str_ends(number, "%");
+        int64_t which = 0;
+        if (!cv_str_to_int(cv_str_upto(number, number.len - encoded), &which) ||
+            (uint64_t)which >= secrets->values.count)
+            return false;
+        if (encoded)
+            cv_percent_encode(secrets->values.at[which], "", out);
+        else
+            cv_buf_add(out, secrets->values.at[which]);
+    }
+    cv_buf_add(out, text);
+    return true;
+}
+
+void cv_secrets_drop(cv_secrets *secrets) {
+    for (size_t i = 0; i < secrets->values.count; i++)
+        free((void *)secrets->values.at[i].ptr);
+    free(secrets->values.at);
+    *secrets = (cv_secrets){0};
+}

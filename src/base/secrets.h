@@ -1,0 +1,20 @@
+/* secrets.h: the values that must never be shown or stored. Zero is empty.
+ *
+ * A secret is found raw, percent-encoded, JSON-escaped or as base64. One of under six bytes is
+ * found only as a whole word, or it would garble every message. */
+#pragma once
+
+#include "base/buf.h"
+
+typedef struct {
+    CV_VEC(cv_str) values;
+} cv_secrets;
+
+void cv_secrets_add(cv_secrets *secrets, cv_str value);
+/* Each appends its result to out. This one puts *** for each secret. */
+void cv_secrets_mask(const cv_secrets *secrets, cv_str text, cv_buf *out);
+/* For text that is stored and used again: puts a reference for each secret. */
+void cv_secrets_hide(const cv_secrets *secrets, cv_str text, cv_buf *out);
+/* Undoes cv_secrets_hide, for secrets added in the same order. False if one is unknown. */
+bool cv_secrets_reveal(const cv_secrets *secrets, cv_str text, cv_buf *out);
+void cv_secrets_drop(cv_secrets *secrets);

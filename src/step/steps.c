@@ -1,0 +1,42 @@
+/* The table of steps. */
+#include "step/step.h"
+
+extern const cv_step_type cv_filter_step __attribute__((weak)), cv_map_step __attribute__((weak)),
+    cv_graph_step __attribute__((weak)), cv_jolt_step __attribute__((weak)),
+    cv_js_step __attribute__((weak)), cv_tengo_step __attribute__((weak)),
+    cv_meteor_step __attribute__((weak)), cv_envelope_step __attribute__((weak)),
+    cv_opencdc_step __attribute__((weak));
+
+static const cv_step_type *const types[] = {&cv_filter_step, &cv_map_step,      &cv_graph_step,
+                                            &cv_jolt_step,   &cv_js_step,       &cv_tengo_step,
+                                            &cv_meteor_step, &cv_envelope_step, &cv_opencdc_step};
+
+static bool decode_step(cv_decoder *d, const cv_node *item, cv_step *step, cv_err *err) {
+    if (item->kind != CV_MAP || item->count != 1)
+        return cv_fail_at(err, item->pos,
+                          "a step is a mapping with one key, such as 'filter' or 'map'");
+    const cv_node *settings = item->child;
+    const char *names[CV_COUNT(types)];
+    for (size_t i = 0; i < CV_COUNT(types); i++) {
+        names[i] = types[i] ? types[i]->name : "";
+        if (types[i] && strcmp(names[i], settings->key) == 0) {
+            step->type = types[i];
+            return step->type->compile(d, settings, &step->state, err) ||
+                   cv_wrap(err, "%s", cv_node_label(settings));
+        }
+    }
+    return cv_fail_unknown(err, settings->key_pos, "step", settings->key, names, CV_COUNT(names),
+                           sizeof *names);
+}
+
+bool cv_as_steps(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
+                 cv_err *err) {
+    if (!cv_expect(node, CV_LIST, err))
+        return false;
+    cv_steps steps = {CV_ARENA_ARRAY(d->arena, cv_step, node->count), 0};
+    CV_EACH (item, node)
+        if (!decode_step(d, item, &steps.at[steps.count++], err))
+            return false;
+    *(cv_steps *)out = steps;
+    return true;
+}

@@ -1,0 +1,56 @@
+/* The table of stores. */
+#include "store/store.h"
+
+extern const cv_store_type cv_stdio_store __attribute__((weak)),
+    cv_sqlite_store __attribute__((weak)), cv_postgres_store __attribute__((weak)),
+    cv_http_store __attribute__((weak)), cv_kafka_store __attribute__((weak)),
+    cv_neo4j_store __attribute__((weak)), cv_windows_store __attribute__((weak)),
+    cv_script_store __attribute__((weak)), cv_lines_store __attribute__((weak)),
+    cv_file_store __attribute__((weak));
+
+/* The first that claims a URL gets it, so files come last. */
+static const cv_store_type *const types[] = {
+    &cv_stdio_store, &cv_sqlite_store,  &cv_postgres_store, &cv_http_store,  &cv_kafka_store,
+    &cv_neo4j_store, &cv_windows_store, &cv_script_store,   &cv_lines_store, &cv_file_store};
+
+static bool find_type(cv_decoder *d, const cv_node *map, cv_store *store, cv_err *err) {
+    for (size_t i = 0; i < CV_COUNT(types); i++)
+        if (types[i] && types[i]->key && cv_node_get(map, types[i]->key)) {
+            store->type = types[i];
+            store->label = types[i]->name;
+            return true;
+        }
+    const cv_node *url_node = cv_node_get(map, "url");
+    cv_source url = {0};
+    if (!url_node)
+        return cv_fail_at(err, map->pos, "a store is a path or URL, or a mapping with 'url'");
+    if (!cv_decode_scalar(d, url_node, CV_URL, &url, err))
+        return false;
+    for (size_t i = 0; i < CV_COUNT(types); i++)
+        if (types[i] && types[i]->claims && types[i]->claims(url.text)) {
+            store->type = types[i];
+            store->label = url.text.ptr;
+            return true;
+        }
+    return cv_fail_at(err, url_node->pos,
+                      "'%s' is no store; use -, a .jsonl, .json or .csv file, sqlite:PATH, or a "
+                      "postgresql://, http(s)://, kafka:// or neo4j+http(s):// URL",
+                      url.text.ptr);
+}
+
+bool cv_store_decode(cv_decoder *d, const cv_node *node, cv_store *store, cv_err *err) {
+    if (node->kind != CV_MAP) {
+        cv_node *map = cv_node_new(d->arena, CV_MAP, CV_STR(""), node->pos);
+        cv_node_add(map, "url", cv_node_copy(d->arena, node))->written_as = NULL;
+        node = map;
+    }
+    if (!find_type(d, node, store, err))
+        return false;
+    const cv_store_type *type = store->type;
+    if (store->is_source ? !type->source : !type->sink)
+        return cv_fail_at(err, node->pos, "the %s store cannot be %s", type->name,
+                          store->is_source ? "read" : "written");
+    store->options = cv_arena_alloc(d->arena, type->options_size);
+    return cv_decode(d, node, type->fields, store->options, err) &&
+           (!type->prepare || type->prepare(d, node, store, err));
+}
