@@ -1,0 +1,148 @@
+#include "lang/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+struct cv_regex {
+    pcre2_code *code;
+    pcre2_match_data *match;
+    pcre2_match_context *limits;
+    pcre2_jit_stack *stack; /* made when a search first outgrows the default one */
+    const size_t *offsets;  /* in match: a start and an end for each group */
+    cv_str pattern, subject;
+    unsigned options;
+};
+
+static bool fail_with_code(cv_str pattern, int code, cv_err *err) {
+    PCRE2_UCHAR message[128];
+    pcre2_get_error_message(code, message, sizeof message);
+    return cv_fail(err, "regular expression '%.*s': %s", CV_FMT(cv_str_upto(pattern, 200)),
+                   (const char *)message);
+}
+
+bool cv_regex_compile(cv_str pattern, unsigned options, cv_regex **out, cv_err *err) {
+    uint32_t flags = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C;
+    if (options & CV_REGEX_RE2)
+        flags |= PCRE2_DOLLAR_ENDONLY | PCRE2_DUPNAMES | PCRE2_ALT_CIRCUMFLEX;
+    if (options & CV_REGEX_WHOLE)
+        flags |= PCRE2_ANCHORED | PCRE2_ENDANCHORED;
+    int fault;
+    PCRE2_SIZE offset;
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)(pattern.len ? pattern.ptr : ""), pattern.len,
+                                     flags, &fault, &offset, NULL);
+    if (!code)
+        return fail_with_code(pattern, fault, err);
+    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE); /* where it cannot, PCRE2 interprets */
+
+    cv_regex *regex = CV_NEW(cv_regex);
+    regex->code = code;
+    regex->match = cv_allocated(pcre2_match_data_create_from_pattern(code, NULL));
+    regex->offsets = pcre2_get_ovector_pointer(regex->match);
+    regex->limits = cv_allocated(pcre2_match_context_create(NULL));
+    pcre2_set_match_limit(regex->limits, CV_REGEX_MAX_STEPS);
+    pcre2_set_heap_limit(regex->limits, CV_REGEX_MAX_MEMORY_BYTES / CV_KIB);
+    regex->pattern = (cv_str){cv_str_dup(pattern), pattern.len};
+    regex->options = options;
+    *out = regex;
+    return true;
+}
+
+void cv_regex_free(void *regex) {
+    cv_regex *self = regex;
+    if (!self)
+        return;
+    pcre2_jit_stack_free(self->stack);
+    pcre2_match_context_free(self->limits);
+    pcre2_match_data_free(self->match);
+    pcre2_code_free(self->code);
+    free((char *)self->pattern.ptr);
+    free(self);
+}
+
+cv_str cv_regex_pattern(const cv_regex *regex) {
+    return regex->pattern;
+}
+
+static bool search(cv_regex *regex, size_t offset, uint32_t flags, bool *found, cv_err *err) {
+    *found = false;
+    if (offset > regex->subject.len)
+        return true;
+    int result = pcre2_match(regex->code, (PCRE2_SPTR)regex->subject.ptr, regex->subject.len,
+                             offset, flags, regex->match, regex->limits);
+    if (result == PCRE2_ERROR_JIT_STACKLIMIT && !regex->stack) {
+        regex->stack =
+            cv_allocated(pcre2_jit_stack_create(CV_MIB, CV_REGEX_MAX_MEMORY_BYTES, NULL));
+        pcre2_jit_stack_assign(regex->limits, NULL, regex->stack);
+        return search(regex, offset, flags, found, err);
+    }
+    *found = result >= 0;
+    return *found || result == PCRE2_ERROR_NOMATCH || fail_with_code(regex->pattern, result, err);
+}
+
+bool cv_regex_find(cv_regex *regex, cv_str subject, size_t offset, bool *found, cv_err *err) {
+    regex->subject = subject.ptr ? subject : CV_STR("");
+    return search(regex, offset, 0, found, err);
+}
+
+static size_t after_character(cv_str text, size_t offset) {
+    do
+        offset++;
+    while (offset < text.len && (text.ptr[offset] & 0xC0) == 0x80);
+    return offset;
+}
+
+bool cv_regex_next(cv_regex *regex, bool *found, cv_err *err) {
+    size_t end = regex->offsets[1];
+    if (regex->offsets[0] < end) {
+        if (!search(regex, end, PCRE2_NO_UTF_CHECK, found, err))
+            return false;
+        if (!*found || regex->offsets[1] > end || !(regex->options & CV_REGEX_RE2))
+            return true;
+    }
+    return search(regex, after_character(regex->subject, end), PCRE2_NO_UTF_CHECK, found, err);
+}
+
+size_t cv_regex_group_count(const cv_regex *regex) {
+    return pcre2_get_ovector_count(regex->match);
+}
+
+cv_capture cv_regex_group(const cv_regex *regex, size_t group) {
+    if (group >= cv_regex_group_count(regex) || regex->offsets[2 * group] == PCRE2_UNSET)
+        return (cv_capture){.text = CV_STR("")};
+    size_t start = regex->offsets[2 * group], end = regex->offsets[2 * group + 1];
+    return (cv_capture){true, start, end, {regex->subject.ptr + start, end - start}};
+}
+
+size_t cv_regex_group_named(const cv_regex *regex, cv_str name) {
+    uint32_t count = 0, entry_size = 0;
+    PCRE2_SPTR entry = NULL; /* a big-endian number of two bytes, then the name */
+    pcre2_pattern_info(regex->code, PCRE2_INFO_NAMECOUNT, &count);
+    pcre2_pattern_info(regex->code, PCRE2_INFO_NAMEENTRYSIZE, &entry_size);
+    pcre2_pattern_info(regex->code, PCRE2_INFO_NAMETABLE, &entry);
+    for (; count; count--, entry += entry_size)
+        if (cv_str_is(name, (const char *)entry + 2))
+            return (size_t)entry[0] << 8 | entry[1];
+    return CV_NOT_FOUND;
+}
+
+bool cv_regex_cached(cv_regex_cache *cache, cv_str pattern, unsigned options, cv_regex **out,
+                     cv_err *err) {
+    for (size_t i = 0; i < CV_COUNT(cache->slots) && cache->slots[i]; i++) {
+        if (cache->slots[i]->options == options && cv_str_eq(cache->slots[i]->pattern, pattern)) {
+            *out = cache->slots[i];
+            return true;
+        }
+    }
+    if (!cv_regex_compile(pattern, options, out, err))
+        return false;
+    cv_regex **oldest = &cache->slots[cache->next++ % CV_COUNT(cache->slots)];
+    cv_regex_free(*oldest);
+    *oldest = *out;
+    return true;
+}
+
+void cv_regex_cache_drop(cv_regex_cache *cache) {
+    for (size_t i = 0; i < CV_COUNT(cache->slots); i++)
+        cv_regex_free(cache->slots[i]);
+    *cache = (cv_regex_cache){0};
+}
