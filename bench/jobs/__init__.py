@@ -1,0 +1,1 @@
+"""Each module here is a job, and has a `run(bench)`."""
