@@ -20,3 +20,6 @@ extern const char *const cv_format_names[];
 /* Both give CV_FORMAT_UNKNOWN where they cannot tell. A final ".gz" of a name is passed over. */
 cv_format cv_format_of_content_type(cv_str content_type);
 cv_format cv_format_of_name(cv_str file_name);
+
+bool cv_name_is_gzip(cv_str file_name);
+bool cv_name_is_tsv(cv_str file_name);

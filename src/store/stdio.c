@@ -1,0 +1,72 @@
+/* Standard input and output, written as "-". */
+#include "base/file.h"
+#include "store/store.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* A batch of this size is worth a system call of its own. */
+#define DIRECT_BYTES (16 * CV_KIB)
+
+static bool print(cv_str text, cv_err *err) {
+    if (cv_fd_write_all(STDOUT_FILENO, "standard output", text, err))
+        return true;
+    if (errno == EPIPE) /* the reader has seen enough */
+        err->text[0] = '\0';
+    return false;
+}
+
+static bool sink_open(const void *options, const cv_store_env *env, const cv_lane *lanes,
+                      size_t lane_count, void **sink, cv_err *err) {
+    *sink = CV_NEW(cv_buf);
+    return true;
+}
+
+static bool sink_sync(void *sink, cv_err *err) {
+    cv_buf *held = sink;
+    cv_str text = cv_buf_str(held);
+    held->len = 0;
+    return print(text, err);
+}
+
+static bool sink_write(void *sink, size_t lane, const cv_batch *batch, cv_err *err) {
+    cv_buf *held = sink;
+    if (batch->text.len >= DIRECT_BYTES)
+        return sink_sync(held, err) && print(cv_buf_str(&batch->text), err);
+    cv_buf_add(held, cv_buf_str(&batch->text));
+    return held->len < CV_BATCH_BYTES || sink_sync(held, err);
+}
+
+static bool sink_flush(void *sink, cv_nanos *again, cv_err *err) {
+    return sink_sync(sink, err);
+}
+
+static void sink_close(void *sink) {
+    cv_buf_drop(sink);
+    free(sink);
+}
+
+static bool claims(cv_str url) {
+    return cv_str_is(url, "-");
+}
+
+static bool prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_err *err) {
+    store->label = store->is_source ? "standard input" : "standard output";
+    store->one_output = store->in_turn = true;
+    return true;
+}
+
+static const cv_field fields[] = {{"url", cv_as_text, 0, "Always -"}, {0}};
+
+static const cv_sink_type sink_type = {.open = sink_open,
+                                       .write = sink_write,
+                                       .flush = sink_flush,
+                                       .sync = sink_sync,
+                                       .close = sink_close};
+
+const cv_store_type cv_stdio_store = {.name = "stdio",
+                                      .claims = claims,
+                                      .fields = fields,
+                                      .options_size = sizeof(const char *),
+                                      .prepare = prepare,
+                                      .sink = &sink_type};
