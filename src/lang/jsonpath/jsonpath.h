@@ -3,6 +3,15 @@
 
 #include "codec/json.h"
 
+enum {
+    CV_JSONPATH_MAX_NESTING = 100,   /* of filters, parentheses and calls */
+    CV_JSONPATH_MAX_SEGMENTS = 4000, /* in all, those in filters too */
+    CV_JSONPATH_MAX_MATCHES = 50000000,
+    /* A search may visit this many values, and that many more for each value in the document. */
+    CV_JSONPATH_BASE_VISITS = 100000000,
+    CV_JSONPATH_VISITS_PER_VALUE = 100,
+};
+
 typedef struct cv_jsonpath cv_jsonpath;
 typedef CV_VEC(yyjson_val *) cv_matches;
 
@@ -14,9 +23,9 @@ bool cv_jsonpath_compile_test(cv_arena *arena, const cv_source *source, const cv
 /* The source text, for messages. */
 const char *cv_jsonpath_text(const cv_jsonpath *path);
 
-/* Appends every match. Fails only past a limit: of matches, or of a regular expression's work. */
+/* Appends every match. Fails only past a limit: those above, or a regular expression's. */
 bool cv_jsonpath_select(const cv_jsonpath *path, yyjson_val *root, cv_matches *out, cv_err *err);
-/* The first match, or NULL. A singular path allocates nothing. */
+/* The first match; NULL if there is none within the limits. A singular path allocates nothing. */
 yyjson_val *cv_jsonpath_first(const cv_jsonpath *path, yyjson_val *root);
 /* Runs a test with both '@' and '$' standing for value. */
 bool cv_jsonpath_test(const cv_jsonpath *test, yyjson_val *value, bool *holds, cv_err *err);
