@@ -4,6 +4,12 @@
 
 #include "codec/json.h"
 
+enum {
+    CV_HANDLEBARS_MAX_DEPTH = 256,       /* of blocks, 'else if's and subexpressions together */
+    CV_HANDLEBARS_MAX_ROUNDS = 20000000, /* of all the 'each' blocks in one rendering */
+};
+#define CV_HANDLEBARS_MAX_BYTES CV_RECORD_MAX_BYTES
+
 typedef struct cv_handlebars cv_handlebars;
 
 /* A member of the top-level context, so that no document has to be built around a record. */
@@ -30,6 +36,9 @@ bool cv_handlebars_compile(cv_arena *arena, const cv_source *source, const cv_ha
 /* Appends to out, which on failure may hold a part of the text. */
 bool cv_handlebars_render(const cv_handlebars *template, const cv_render *render, cv_buf *out,
                           cv_err *err);
+/* The same, as a JSON string. */
+bool cv_handlebars_render_json(const cv_handlebars *template, const cv_render *render, cv_buf *out,
+                               cv_err *err);
 
 /* Whether it has no tags. */
 bool cv_handlebars_is_constant(const cv_handlebars *template);

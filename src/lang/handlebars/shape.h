@@ -7,7 +7,8 @@
 
 typedef struct cv_shape cv_shape;
 
-/* With empty_is_null, a template that renders as no text gives null. */
+/* empty_is_null selects Drasi's rules: a template that renders as no text gives null, and a path
+ * keeps its type only if it is spelled with names and dots. */
 bool cv_shape_compile(cv_arena *arena, const cv_node *node, bool empty_is_null,
                       const cv_shape **out, cv_err *err);
 /* Appends compact JSON to out, which on failure may hold a part of it. */
