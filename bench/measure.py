@@ -61,7 +61,7 @@ def run_once(name: str, command: Command, output: Path) -> Usage:
         output.open("wb") as stdout,
         errors.open("wb") as stderr,
     ):
-        env = {**os.environ, **command.env}
+        env = {**os.environ, "no_proxy": "127.0.0.1", **command.env}
         start = time.perf_counter()
         process = subprocess.Popen(
             argv, stdin=stdin, stdout=stdout, stderr=stderr, cwd=output.parent, env=env

@@ -40,6 +40,7 @@ class Report:
         at_most: float | None = None,
     ) -> None:
         """A value of None was not measured."""
+        value = None if value is None else round(value, 2)
         target, met = "", True
         if at_least is not None:
             target, met = f"≥ {at_least:g}{unit}", value is not None and value >= at_least

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.workload import PAGE_SIZE, Dataset, cursor
+from bench.workload import MAPPING, PAGE_SIZE, Dataset, cursor
 from tests.support.services import free_port, nginx
 
 ECHO_MODULE = "/usr/lib/nginx/modules/ngx_http_echo_module.so"
@@ -16,6 +16,21 @@ PAGINATE: dict[str, dict[str, object]] = {
     "cursor": {"type": "cursor", "cursor_param": "cursor", "cursor_path": "$.next_cursor"},
     "next": {"type": "next-url", "next_url_path": "$.next"},
 }
+
+
+def stream(url: str, route: str = "offset", mapping: object = MAPPING) -> dict[str, object]:
+    """A native stream that pages through the route."""
+    return {
+        "request": {"url": f"{url}/{route}"},
+        "paginate": PAGINATE[route],
+        "items": "$.data",
+        "steps": [{"map": mapping}],
+    }
+
+
+def child_stream(url: str, source: str) -> dict[str, object]:
+    """A native stream that makes one request for each record of the source."""
+    return {"from": source, "request": {"url": url + "/child/{{input.id}}"}, "items": "$.data"}
 
 
 def lookups(data: Dataset, url: str) -> str:
