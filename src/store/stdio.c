@@ -1,8 +1,9 @@
 /* Standard input and output, written as "-". */
 #include "base/file.h"
-#include "store/store.h"
+#include "store/file_read.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 /* A batch of this size is worth a system call of its own. */
@@ -46,6 +47,15 @@ static void sink_close(void *sink) {
     free(sink);
 }
 
+static bool source_open(const void *options, const cv_store_env *env, yyjson_val *position,
+                        void **source, cv_err *err) {
+    int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return cv_fail_errno(err, "cannot read standard input");
+    *source = cv_file_reader_open(fd, "standard input", options);
+    return true;
+}
+
 static bool claims(cv_str url) {
     return cv_str_is(url, "-");
 }
@@ -53,10 +63,16 @@ static bool claims(cv_str url) {
 static bool prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_err *err) {
     store->label = store->is_source ? "standard input" : "standard output";
     store->one_output = store->in_turn = true;
-    return true;
+    if (!cv_file_prepare(d, node, store, CV_FORMAT_JSONL, err))
+        return false;
+    return store->is_source ||
+           ((cv_file_options *)store->options)->rows.format == CV_FORMAT_JSONL ||
+           cv_fail_at(err, node->pos,
+                      "'-' writes JSON Lines; for another format, use the url /dev/stdout");
 }
 
-static const cv_field fields[] = {{"url", cv_as_text, 0, "Always -"}, {0}};
+static const cv_source_type source_type = {
+    .open = source_open, .read = cv_file_reader_read, .close = cv_file_reader_close};
 
 static const cv_sink_type sink_type = {.open = sink_open,
                                        .write = sink_write,
@@ -66,7 +82,8 @@ static const cv_sink_type sink_type = {.open = sink_open,
 
 const cv_store_type cv_stdio_store = {.name = "stdio",
                                       .claims = claims,
-                                      .fields = fields,
-                                      .options_size = sizeof(const char *),
+                                      .fields = cv_file_fields,
+                                      .options_size = sizeof(cv_file_options),
                                       .prepare = prepare,
-                                      .sink = &sink_type};
+                                      .sink = &sink_type,
+                                      .source = &source_type};
