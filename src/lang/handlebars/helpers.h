@@ -24,7 +24,7 @@ typedef struct {
 
 #define CV_ANY_ARGS SIZE_MAX
 
-extern const cv_helper cv_handlebars_helpers[];                     /* those of handlebars-rust */
+extern const cv_helper cv_handlebars_helpers[];                      /* those of handlebars-rust */
 extern const cv_helper cv_handlebars_extras[] __attribute__((weak)); /* culvert's own */
 
 /* False for false, null, nothing, 0, "", [] and {}. */

@@ -272,7 +272,7 @@ bool cv_handlebars_compile(cv_arena *arena, const cv_source *source, const cv_ha
     for (const hb_node *node = template->body; node; node = node->next)
         template->has_tags |= node->kind != HB_TEXT;
     template->lone = lone.len ? first_path(template->body) : NULL;
-    template->dotted = dotted && template->lone;
+    template->dotted = dotted &&template->lone;
     template->scratch = CV_ARENA_NEW(arena, cv_buf);
     cv_arena_defer(arena, drop_scratch, template->scratch);
     *out = template;

@@ -205,7 +205,7 @@ static bool render_each(renderer *r, const frame *f, const hb_node *block, yyjso
         return render_nodes(r, f, block->inverse);
     r->rounds += each.count;
     if (r->rounds > CV_HANDLEBARS_MAX_ROUNDS)
-        return cv_fail_at(r->err, place_of(r, block->value),
+        return cv_fail_at(r->err, r->template->source.start,
                           "'each' has passed the limit of %d rounds", CV_HANDLEBARS_MAX_ROUNDS);
     frame inner = {f, block, unsafe_yyjson_get_first(items), &each};
     for (; each.index < each.count; each.index++) {

@@ -35,8 +35,8 @@ struct hb_node {
     hb_node_kind kind;
     cv_str text;
     hb_expression *value, *include_zero;
-    bool verbatim;                /* {{{x}}} or {{&x}} */
-    cv_str value_name, key_name;  /* as |value key| */
+    bool verbatim;               /* {{{x}}} or {{&x}} */
+    cv_str value_name, key_name; /* as |value key| */
     hb_node *body, *inverse, *next;
 };
 
