@@ -1,0 +1,228 @@
+#include "store/postgres/connection.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define RETRY_PAUSE (100 * CV_MILLISECOND)
+/* The server takes a moment to notice that a run was killed, and to free its locks. */
+#define HOLD_WAIT (2 * CV_SECOND)
+
+void cv_postgres_result_drop(cv_postgres_result *result) {
+    PQclear(*result);
+}
+
+/* libpq's own messages have advice on further lines. */
+static cv_str first_line(const char *message) {
+    cv_str rest = cv_str_of(message);
+    return cv_str_cut(&rest, '\n');
+}
+
+bool cv_postgres_check(const cv_postgres *postgres, const PGresult *result, cv_err *err) {
+    ExecStatusType status = PQresultStatus(result);
+    if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_COPY_IN)
+        return true;
+    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
+    if (message)
+        return cv_fail(err, "PostgreSQL: %s%s%s", message, detail ? ": " : "",
+                       detail ? detail : "");
+    cv_str line = first_line(PQerrorMessage(postgres->handle));
+    return cv_fail(err, "the connection to PostgreSQL failed: %.*s", CV_FMT(line));
+}
+
+bool cv_postgres_script(cv_postgres *postgres, const char *sql, cv_err *err) {
+    CV_AUTO(cv_postgres_result) result = PQexec(postgres->handle, sql);
+    return cv_postgres_check(postgres, result, err);
+}
+
+/* At this level a statement sees what was committed while the one before waited for a lock. */
+bool cv_postgres_begin(cv_postgres *postgres, cv_err *err) {
+    return !postgres->writes || PQtransactionStatus(postgres->handle) != PQTRANS_IDLE ||
+           cv_postgres_script(postgres, "BEGIN ISOLATION LEVEL READ COMMITTED", err);
+}
+
+static bool query(cv_db *db, const char *sql, const char *const *params, cv_db_result *out,
+                  cv_err *err) {
+    cv_postgres *postgres = (cv_postgres *)db;
+    int count = 0;
+    while (params && params[count])
+        count++;
+    if (!cv_postgres_begin(postgres, err))
+        return false;
+    CV_AUTO(cv_postgres_result)
+    result = PQexecParams(postgres->handle, sql, count, NULL, params, NULL, NULL, 0);
+    for (int row = 0; out && row < PQntuples(result); row++)
+        for (int i = 0; i < PQnfields(result); i++)
+            CV_PUSH(out->cells,
+                    PQgetisnull(result, row, i)
+                        ? NULL
+                        : cv_arena_str(&out->arena, cv_str_of(PQgetvalue(result, row, i))));
+    return cv_postgres_check(postgres, result, err);
+}
+
+static bool commit(cv_db *db, cv_err *err) {
+    cv_postgres *postgres = (cv_postgres *)db;
+    return PQtransactionStatus(postgres->handle) == PQTRANS_IDLE ||
+           cv_postgres_script(postgres, "COMMIT", err);
+}
+
+static void pause_before_retry(void) {
+    usleep(RETRY_PAUSE / 1000);
+}
+
+static bool hold(cv_db *db, uint64_t name, bool *held, cv_err *err) {
+    for (cv_nanos deadline = cv_now() + HOLD_WAIT;; pause_before_retry()) {
+        CV_AUTO(cv_db_result) got = {0};
+        const char *id = cv_arena_printf(&got.arena, "%" PRId64, (int64_t)name);
+        if (!query(db, "SELECT pg_try_advisory_lock($1)", (const char *[]){id, NULL}, &got, err))
+            return false;
+        *held = got.cells.count && cv_str_is(cv_str_of(got.cells.at[0]), "t");
+        if (*held || cv_now() > deadline)
+            return true;
+    }
+}
+
+static bool lock(cv_db *db, uint64_t name, bool exclusive, cv_err *err) {
+    return cv_db_run(db, err, "SELECT pg_advisory_xact_lock%s(%" PRId64 ")",
+                     exclusive ? "" : "_shared", (int64_t)name);
+}
+
+static const cv_db_driver driver;
+
+static bool convert(const char *column, cv_sql_type from, cv_sql_type to, cv_buf *out) {
+    if (strcmp(driver.types[from], driver.types[to]) == 0)
+        return false;
+    cv_buf_printf(out, "%s::text::%s", column, driver.types[to]);
+    return true;
+}
+
+static void disconnect(cv_db *db) {
+    cv_postgres *postgres = (cv_postgres *)db;
+    PQfinish(postgres->handle);
+    cv_buf_drop(&postgres->rows);
+    cv_arena_drop(&postgres->arena);
+    free(postgres);
+}
+
+static const cv_db_driver driver = {
+    .max_name_bytes = 63,
+    .max_columns = 1600,
+    .max_row_bytes = 7800, /* a page, less headers, null flags and culvert's own columns */
+    .chunk_bytes = 4 * CV_MIB,
+    .refuses_nul = true,
+    .system_columns =
+        (const char *const[]){"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL},
+    .types = {[CV_SQL_UNTYPED] = "text",
+              [CV_SQL_BOOL] = "boolean",
+              [CV_SQL_INT] = "bigint",
+              [CV_SQL_NUMBER] = "numeric",
+              [CV_SQL_JSON] = "json", /* jsonb would sort keys and respell numbers */
+              [CV_SQL_TEXT] = "text"},
+    .row_number = CV_POSTGRES_ROW_NUMBER,
+    .insert_option = "OVERRIDING SYSTEM VALUE",
+    .json_elements = "json_array_elements_text",
+    .describe =
+        "SELECT attname, format_type(atttypid, atttypmod), (attgenerated <> '')::int, "
+        "(attnum IN (SELECT refobjsubid FROM pg_depend WHERE refobjid = t.oid AND "
+        "refclassid = 'pg_class'::regclass AND classid = 'pg_rewrite'::regclass))::int "
+        "FROM pg_attribute, (SELECT to_regclass(format('%I.%I', $2::text, $1::text))) t(oid) "
+        "WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped "
+        "AND has_table_privilege(t.oid, 'SELECT, INSERT') ORDER BY attnum",
+    .query = query,
+    .commit = commit,
+    .hold = hold,
+    .lock = lock,
+    .convert = convert,
+    .start = cv_postgres_start,
+    .put = cv_postgres_put,
+    .finish = cv_postgres_finish,
+    .forget = cv_postgres_forget,
+    .close = disconnect,
+};
+
+/* Only a server that is down or starting is waited for: one that says no will say it again. */
+static bool reach(cv_postgres *postgres, const cv_db_options *options, cv_err *err) {
+    const cv_store_env *env = postgres->db.env;
+    /* The URL overrides what comes before it. */
+    const char *keys[] = {"fallback_application_name", "connect_timeout",
+                          "keepalives_idle",           "dbname",
+                          "client_encoding",           NULL};
+    const char *values[] = {"culvert", "10", "30", options->url, "UTF8", NULL};
+    CV_AUTO(cv_buf) wait = {0};
+    cv_duration_format(options->wait, &wait);
+    cv_nanos deadline = cv_now() + options->wait;
+    for (bool was_down = false, was_up = false;; pause_before_retry()) {
+        PQfinish(postgres->handle);
+        postgres->handle = cv_allocated(PQconnectdbParams(keys, values, true));
+        if (PQstatus(postgres->handle) == CONNECTION_OK)
+            return true;
+        cv_str cause = first_line(PQerrorMessage(postgres->handle));
+        PGPing ping = PQpingParams(keys, values, true);
+        bool is_up = ping == PQPING_OK || ping == PQPING_NO_ATTEMPT;
+        if ((is_up && was_up) || env->stopping(env->engine))
+            return cv_fail(err, "PostgreSQL: %.*s", CV_FMT(cause));
+        if (!is_up && cv_now() >= deadline)
+            return cv_fail(err, "PostgreSQL is still down after %s: %.*s", cv_buf_cstr(&wait),
+                           CV_FMT(cause));
+        if (!is_up && !was_down)
+            cv_say(env->log, CV_LOG_WARNING, "waiting up to %s for PostgreSQL: %.*s",
+                   cv_buf_cstr(&wait), CV_FMT(cause));
+        was_down |= !is_up;
+        was_up = is_up;
+    }
+}
+
+static void log_notice(void *log, const char *message) {
+    cv_str line = first_line(message);
+    cv_say(log, CV_LOG_DEBUG, "PostgreSQL: %.*s", CV_FMT(line));
+}
+
+static bool set_up(cv_postgres *postgres, cv_err *err) {
+    PQsetNoticeProcessor(postgres->handle, log_notice, (void *)postgres->db.env->log);
+    /* It ends the statement of a run that was killed. Not every server has it. */
+    PQclear(PQexec(postgres->handle, "SET client_connection_check_interval = 500"));
+    /* A COPY stays open while the source is slow, so no time limit suits a writer. */
+    const char *role = postgres->writes ? "SET statement_timeout = 0; SET work_mem = '32MB'; "
+                                          "SET idle_in_transaction_session_timeout = 0"
+                                        : "SET default_transaction_read_only = on; "
+                                          "SET TimeZone = 'UTC'; SET extra_float_digits = 3";
+    return cv_postgres_script(postgres,
+                              cv_arena_printf(&postgres->arena,
+                                              "SET lock_timeout = %" PRId64 "; SET jit = off; %s",
+                                              CV_DB_LOCK_WAIT / CV_MILLISECOND, role),
+                              err);
+}
+
+/* Takes the schema that is asked for, creating it if need be, or else the user's default. */
+static bool choose_schema(cv_postgres *postgres, const char *wanted, cv_err *err) {
+    cv_db *db = &postgres->db;
+    CV_AUTO(cv_db_result) found = {0};
+    if (!wanted) {
+        if (!query(db, "SELECT current_schema()", NULL, &found, err))
+            return false;
+        if (!found.cells.count || !found.cells.at[0])
+            return cv_fail(err, "PostgreSQL: this user has no default schema, so set 'schema'");
+        db->schema = cv_arena_str(&postgres->arena, cv_str_of(found.cells.at[0]));
+        return commit(db, err);
+    }
+    db->schema = cv_db_fit_name(db, &postgres->arena, cv_str_of(wanted), "");
+    return cv_db_lock(db, "", true, err) &&
+           query(db, "SELECT 1 FROM pg_namespace WHERE nspname = $1",
+                 (const char *[]){db->schema, NULL}, &found, err) &&
+           (found.cells.count ||
+            cv_db_run(db, err, "CREATE SCHEMA %s", cv_db_quote(&found.arena, db->schema))) &&
+           commit(db, err);
+}
+
+bool cv_postgres_connect(const cv_db_options *options, const cv_store_env *env, bool writes,
+                         cv_postgres **out, cv_err *err) {
+    cv_postgres *postgres = CV_NEW(cv_postgres);
+    *postgres = (cv_postgres){{&driver, env}, .writes = writes};
+    if (!reach(postgres, options, err) || !set_up(postgres, err) ||
+        (writes && !choose_schema(postgres, options->schema, err))) {
+        disconnect(&postgres->db);
+        return false;
+    }
+    *out = postgres;
+    return true;
+}

@@ -1,0 +1,140 @@
+/* Records from a PostgreSQL query. The server keeps the result in a held cursor, so a slow run
+ * holds no lock or snapshot, and the same run can change the table that it reads. */
+#include "store/postgres/connection.h"
+#include "store/sql/reader.h"
+
+enum { BYTEA = 17, INT8 = 20, INT2 = 21, INT4 = 23, TEXT = 25, VARCHAR = 1043 };
+enum { FIRST_FETCH_ROWS = 8, MAX_FETCH_ROWS = 2000 };
+
+typedef enum { SENT_AS_TEXT, SENT_AS_INTEGER, SENT_AS_JSON } sent_as;
+
+typedef struct {
+    cv_postgres *postgres;
+    cv_reader reader;
+    CV_VEC(sent_as) columns;
+    size_t fetch_rows;
+} source;
+
+static void close_source(void *self) {
+    source *from = self;
+    cv_reader_drop(&from->reader);
+    from->postgres->db.driver->close(&from->postgres->db);
+    free(from->columns.at);
+    free(from);
+}
+
+static bool add_column(source *from, const PGresult *shape, int column, cv_err *err) {
+    cv_db *db = &from->postgres->db;
+    CV_AUTO(cv_db_result) found = {0};
+    const char *params[] = {cv_arena_printf(&found.arena, "%u", PQftable(shape, column)),
+                            cv_arena_printf(&found.arena, "%d", PQftablecol(shape, column)), NULL};
+    if (!db->driver->query(db,
+                           "SELECT nspname, relname, attname FROM pg_attribute "
+                           "JOIN pg_class c ON c.oid = attrelid "
+                           "JOIN pg_namespace n ON n.oid = relnamespace "
+                           "WHERE attrelid = $1 AND attnum = $2",
+                           params, &found, err))
+        return false;
+    const char **cells = found.cells.at;
+    cv_origin origin = cells ? (cv_origin){cells[0], cells[1], cells[2]} : (cv_origin){0};
+    return cv_reader_add_column(&from->reader, PQfname(shape, column), origin, err);
+}
+
+/* to_json knows every type, arrays and the user's own too, and writes times as RFC 3339 does. */
+static sent_as select_column(Oid type, int column, cv_buf *out) {
+    cv_buf_adds(out, column ? ", " : "");
+    if (type == BYTEA) {
+        cv_buf_printf(out, "replace(encode(c%d, 'base64'), chr(10), '')", column);
+        return SENT_AS_TEXT;
+    }
+    sent_as form = type == TEXT || type == VARCHAR                ? SENT_AS_TEXT
+                   : type == INT8 || type == INT4 || type == INT2 ? SENT_AS_INTEGER
+                                                                  : SENT_AS_JSON;
+    cv_buf_printf(out, form == SENT_AS_JSON ? "to_json(c%d)" : "c%d", column);
+    return form;
+}
+
+static bool declare(source *from, const char *sql, cv_err *err) {
+    PGconn *handle = from->postgres->handle;
+    CV_AUTO(cv_postgres_result) prepared = PQprepare(handle, "", sql, 0, NULL);
+    if (!cv_postgres_check(from->postgres, prepared, err))
+        return false;
+    CV_AUTO(cv_postgres_result) shape = PQdescribePrepared(handle, "");
+    if (!cv_postgres_check(from->postgres, shape, err))
+        return false;
+    if (!PQnfields(shape))
+        return cv_fail(err, "the query must be one read-only statement");
+    CV_AUTO(cv_buf) values = {0};
+    CV_AUTO(cv_buf) names = {0};
+    for (int i = 0; i < PQnfields(shape); i++) {
+        if (!add_column(from, shape, i, err))
+            return false;
+        CV_PUSH(from->columns, select_column(PQftype(shape, i), i, &values));
+        cv_buf_printf(&names, "%sc%d", i ? ", " : "", i);
+    }
+    cv_str query = cv_str_trim(cv_str_of(sql));
+    query.len -= cv_str_ends(query, ";");
+    return cv_db_run(&from->postgres->db, err,
+                     "DECLARE records NO SCROLL CURSOR WITH HOLD FOR SELECT %s FROM (%.*s\n) q(%s)",
+                     cv_buf_cstr(&values), CV_FMT(query), cv_buf_cstr(&names)) ||
+           cv_wrap(err, "running the read-only query");
+}
+
+static bool open_source(const void *options, const cv_store_env *env, yyjson_val *position,
+                        void **out, cv_err *err) {
+    cv_postgres *postgres = NULL;
+    if (!cv_postgres_connect(options, env, false, &postgres, err))
+        return false;
+    source *from = CV_NEW(source);
+    *from = (source){postgres, .reader.db = &postgres->db, .fetch_rows = FIRST_FETCH_ROWS};
+    if (!declare(from, cv_reader_query(&from->reader, options), err)) {
+        close_source(from);
+        return false;
+    }
+    *out = from;
+    return true;
+}
+
+static cv_str cell(const PGresult *rows, int row, size_t column) {
+    return (cv_str){PQgetisnull(rows, row, (int)column) ? NULL : PQgetvalue(rows, row, (int)column),
+                    (size_t)PQgetlength(rows, row, (int)column)};
+}
+
+static void write_record(source *from, const PGresult *rows, int row, cv_batch *out) {
+    for (size_t i = 0; i < from->columns.count; i++)
+        if (from->reader.columns.at[i].is_extra)
+            cv_reader_note_spills(&from->reader, cell(rows, row, i));
+    cv_buf_addc(&out->text, '{');
+    for (size_t i = 0; i < from->columns.count; i++) {
+        cv_str text = cell(rows, row, i);
+        if (text.ptr && from->columns.at[i] == SENT_AS_INTEGER) {
+            cv_reader_key(&from->reader, i, &out->text);
+            cv_buf_add(&out->text, text);
+        } else {
+            cv_reader_field(&from->reader, i, text, from->columns.at[i] == SENT_AS_JSON,
+                            &out->text);
+        }
+    }
+    cv_buf_addc(&out->text, '}');
+    cv_batch_end_record(out, false);
+}
+
+static cv_read_status read_source(void *self, cv_batch *out, cv_wait *wait, cv_err *err) {
+    source *from = self;
+    CV_AUTO(cv_buf) sql = {0};
+    cv_buf_printf(&sql, "FETCH %zu FROM records", from->fetch_rows);
+    CV_AUTO(cv_postgres_result) rows = PQexec(from->postgres->handle, cv_buf_cstr(&sql));
+    if (!cv_postgres_check(from->postgres, rows, err))
+        return CV_READ_FAILED;
+    size_t start = out->text.len;
+    for (int row = 0; row < PQntuples(rows); row++)
+        write_record(from, rows, row, out);
+    if (out->text.len == start)
+        return CV_READ_END;
+    size_t fitting = from->fetch_rows * CV_BATCH_BYTES / (out->text.len - start) + 1;
+    from->fetch_rows = CV_MIN(fitting, CV_MIN(2 * from->fetch_rows, MAX_FETCH_ROWS));
+    return CV_READ_RECORDS;
+}
+
+const cv_source_type cv_postgres_source = {
+    .open = open_source, .read = read_source, .close = close_source};

@@ -1,0 +1,58 @@
+#include "store/sql/kinds.h"
+
+/* numeric keeps 16,383 digits after the point, and more than that before it. */
+enum { NUMERIC_MAX_DIGITS = 16383 };
+
+static cv_kinds number_kind(cv_str digits) {
+    int64_t whole = 0, exponent = 0;
+    if (cv_str_to_int(digits, &whole))
+        return CV_KIND_INT;
+    size_t len = 0;
+    while (len < digits.len && (digits.ptr[len] | 0x20) != 'e')
+        len++;
+    if (len < digits.len && !cv_str_to_int(cv_str_from(digits, len + 1), &exponent))
+        return CV_KIND_VAST;
+    int64_t room = NUMERIC_MAX_DIGITS - (int64_t)len;
+    return exponent <= room && exponent >= -room ? CV_KIND_DECIMAL : CV_KIND_VAST;
+}
+
+static bool looks_like_json(cv_str text) {
+    int first = text.len ? text.ptr[0] : '\0';
+    if (first == 't' || first == 'f')
+        return cv_str_is(text, "true") || cv_str_is(text, "false");
+    if (first == '-' || (first >= '0' && first <= '9'))
+        return cv_json_is_number_text(text);
+    return (first == '{' && cv_str_ends(text, "}")) || (first == '[' && cv_str_ends(text, "]"));
+}
+
+cv_kinds cv_kinds_of(yyjson_val *value) {
+    switch (yyjson_get_type(value)) {
+    case YYJSON_TYPE_STR:
+        return CV_KIND_TEXT | (looks_like_json(cv_json_str(value)) ? CV_KIND_LOOKALIKE : 0);
+    case YYJSON_TYPE_RAW:
+        return number_kind(cv_json_str(value));
+    case YYJSON_TYPE_BOOL:
+        return CV_KIND_BOOL;
+    case YYJSON_TYPE_ARR:
+    case YYJSON_TYPE_OBJ:
+        return CV_KIND_NESTED;
+    default:
+        return 0;
+    }
+}
+
+cv_sql_type cv_kinds_type(cv_kinds kinds) {
+    if (kinds & (CV_KIND_TEXT | CV_KIND_VAST))
+        return CV_SQL_TEXT;
+    if (kinds & CV_KIND_NESTED)
+        return CV_SQL_JSON;
+    if (kinds & CV_KIND_BOOL)
+        return kinds == CV_KIND_BOOL ? CV_SQL_BOOL : CV_SQL_TEXT;
+    if (kinds & CV_KIND_DECIMAL)
+        return CV_SQL_NUMBER;
+    return kinds ? CV_SQL_INT : CV_SQL_UNTYPED;
+}
+
+bool cv_kinds_imply_json(cv_kinds kinds, cv_str text) {
+    return kinds & ~CV_KIND_TEXT && !(kinds & CV_KIND_LOOKALIKE) && looks_like_json(text);
+}

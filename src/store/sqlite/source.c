@@ -1,0 +1,122 @@
+/* Records from a SQLite query. */
+#include "base/encode.h"
+#include "store/sql/reader.h"
+#include "store/sqlite/connection.h"
+
+#include <math.h>
+
+typedef struct {
+    cv_sqlite *sqlite;
+    sqlite3_stmt *statement;
+    cv_reader reader;
+    bool ended;
+} source;
+
+static void close_source(void *self) {
+    source *from = self;
+    sqlite3_finalize(from->statement);
+    cv_reader_drop(&from->reader);
+    from->sqlite->db.driver->close(&from->sqlite->db);
+    free(from);
+}
+
+static bool prepare_query(source *from, const char *sql, cv_err *err) {
+    sqlite3 *handle = from->sqlite->handle;
+    sqlite3_stmt *second = NULL;
+    if (sqlite3_prepare_v2(handle, sql, -1, &from->statement, &sql) != SQLITE_OK ||
+        sqlite3_prepare_v2(handle, sql, -1, &second, NULL) != SQLITE_OK)
+        return cv_sqlite_fail(from->sqlite, err);
+    bool is_alone = !second;
+    sqlite3_finalize(second);
+    if (!is_alone || !sqlite3_column_count(from->statement) ||
+        !sqlite3_stmt_readonly(from->statement))
+        return cv_fail(err, "%s: the query must be one read-only statement", from->sqlite->path);
+    return true;
+}
+
+static bool add_columns(source *from, cv_err *err) {
+    sqlite3_stmt *statement = from->statement;
+    for (int i = 0; i < sqlite3_column_count(statement); i++) {
+        cv_origin origin = {sqlite3_column_database_name(statement, i),
+                            sqlite3_column_table_name(statement, i),
+                            sqlite3_column_origin_name(statement, i)};
+        if (!cv_reader_add_column(&from->reader, sqlite3_column_name(statement, i), origin, err))
+            return false;
+        cv_str type = cv_str_of(sqlite3_column_decltype(statement, i));
+        if (cv_str_starts_nocase(type, "BOOL"))
+            from->reader.columns.at[i].kinds = CV_KIND_BOOL;
+        else if (cv_str_starts_nocase(type, "JSON"))
+            from->reader.columns.at[i].kinds = CV_KIND_NESTED;
+    }
+    return true;
+}
+
+static bool open_source(const void *options, const cv_store_env *env, yyjson_val *position,
+                        void **out, cv_err *err) {
+    cv_sqlite *sqlite = NULL;
+    if (!cv_sqlite_connect(options, env, false, &sqlite, err))
+        return false;
+    source *from = CV_NEW(source);
+    *from = (source){sqlite, .reader.db = &sqlite->db};
+    if (!prepare_query(from, cv_reader_query(&from->reader, options), err)) {
+        close_source(from);
+        return false;
+    }
+    *out = from;
+    return true;
+}
+
+static cv_str column_bytes(sqlite3_stmt *statement, int column, const void *bytes) {
+    return (cv_str){bytes ? bytes : "", (size_t)sqlite3_column_bytes(statement, column)};
+}
+
+static void write_field(source *from, int column, cv_buf *out) {
+    sqlite3_stmt *statement = from->statement;
+    int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_NULL || type == SQLITE_TEXT ||
+        (type == SQLITE_FLOAT && isinf(sqlite3_column_double(statement, column)))) {
+        const void *text = sqlite3_column_text(statement, column);
+        cv_reader_field(&from->reader, (size_t)column,
+                        text ? column_bytes(statement, column, text) : (cv_str){0}, false, out);
+        return;
+    }
+    cv_reader_key(&from->reader, (size_t)column, out);
+    if (type == SQLITE_INTEGER) {
+        int64_t value = sqlite3_column_int64(statement, column);
+        if (from->reader.columns.at[column].kinds == CV_KIND_BOOL && (value == 0 || value == 1))
+            cv_buf_adds(out, value ? "true" : "false");
+        else
+            cv_buf_add_int(out, value);
+    } else if (type == SQLITE_FLOAT) {
+        cv_json_write_double(out, sqlite3_column_double(statement, column));
+    } else {
+        cv_buf_addc(out, '"');
+        cv_base64_encode(column_bytes(statement, column, sqlite3_column_blob(statement, column)),
+                         CV_BASE64, out);
+        cv_buf_addc(out, '"');
+    }
+}
+
+static cv_read_status read_source(void *self, cv_batch *out, cv_wait *wait, cv_err *err) {
+    source *from = self;
+    size_t start = out->text.len;
+    while (!from->ended && out->text.len - start < CV_BATCH_BYTES) {
+        int code = sqlite3_step(from->statement);
+        from->ended = code != SQLITE_ROW;
+        if (code == SQLITE_DONE)
+            break;
+        /* Until the first step, a change to the schema can still change the columns. */
+        if (from->ended ? !cv_sqlite_fail(from->sqlite, err)
+                        : !from->reader.columns.count && !add_columns(from, err))
+            return CV_READ_FAILED;
+        cv_buf_addc(&out->text, '{');
+        for (size_t i = 0; i < from->reader.columns.count; i++)
+            write_field(from, (int)i, &out->text);
+        cv_buf_addc(&out->text, '}');
+        cv_batch_end_record(out, false);
+    }
+    return out->text.len > start ? CV_READ_RECORDS : CV_READ_END;
+}
+
+const cv_source_type cv_sqlite_source = {
+    .open = open_source, .read = read_source, .close = close_source};
