@@ -123,7 +123,7 @@ bool cv_csv_feed(cv_csv *csv, cv_str chunk, bool last, cv_batch *out, cv_err *er
             return true;
         if (!cv_csv_find_layout(cv_buf_str(&csv->sample), last, &csv->options, &csv->layout, err))
             return false;
-        cv_csv_scan_open(&csv->scan, csv->layout.separator, csv->layout.line, take_row, csv);
+        cv_csv_scan_open(&csv->scan, &csv->layout, take_row, csv);
         csv->scanning = true;
         chunk = cv_str_from(cv_buf_str(&csv->sample), csv->layout.offset);
     }

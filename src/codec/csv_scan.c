@@ -10,6 +10,10 @@ static int never(unsigned char byte) {
     return 0;
 }
 
+static int is_space(unsigned char byte) {
+    return byte == ' ';
+}
+
 static uint64_t count_line_ends(cv_str text) {
     if (!memchr(text.ptr, '\n', text.len) && !memchr(text.ptr, '\r', text.len))
         return 0;
@@ -23,7 +27,8 @@ static void on_cell(void *bytes, size_t len, void *context) {
     cv_csv_scan *scan = context;
     cv_csv_row *row = &scan->row;
     cv_str text = {bytes ? bytes : "", len};
-    bool quoted = scan->parser.quoted;
+    bool quoted = scan->quoted;
+    scan->quoted = false;
     cv_buf_add(&row->text, text);
     CV_PUSH(row->cells, (cv_csv_cell){row->text.len, quoted});
     if (quoted ? len > 0 : cv_str_trim(text).len > 0)
@@ -52,34 +57,43 @@ static void on_line_end(int byte, void *context) {
 
 #define OPTIONS (CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL)
 
-void cv_csv_scan_open(cv_csv_scan *scan, char separator, uint64_t first_line, cv_csv_row_fn *on_row,
+void cv_csv_scan_open(cv_csv_scan *scan, const cv_csv_layout *layout, cv_csv_row_fn *on_row,
                       void *context) {
     *scan = (cv_csv_scan){
-        .row.line = first_line, .line = first_line, .on_row = on_row, .context = context};
+        .row.line = layout->line, .line = layout->line, .on_row = on_row, .context = context};
     csv_init(&scan->parser, OPTIONS);
-    csv_set_delim(&scan->parser, (unsigned char)separator);
-    csv_set_space_func(&scan->parser, never); /* spaces are part of a value */
+    csv_set_delim(&scan->parser, (unsigned char)layout->separator);
+    csv_set_space_func(&scan->parser, layout->padded ? is_space : never);
     csv_set_blk_size(&scan->parser, 256 * CV_KIB);
 }
 
-static void pass(cv_csv_scan *scan, cv_str *chunk, size_t count) {
+/* libcsv shows whether a cell is quoted only between calls, so each call stops after a quote.
+ * Returns false at a fault, with the chunk starting at the byte in question. */
+static bool pass(cv_csv_scan *scan, cv_str *chunk) {
+    const char *quote = memchr(chunk->ptr, '"', chunk->len);
+    size_t count = quote ? (size_t)(quote - chunk->ptr) + 1 : chunk->len;
     size_t taken = csv_parse(&scan->parser, chunk->ptr, count, on_cell, on_line_end, scan);
     if (csv_error(&scan->parser) == CSV_ENOMEM)
         cv_out_of_memory();
+    scan->quoted = scan->parser.quoted;
     *chunk = cv_str_from(*chunk, taken);
+    return taken == count;
 }
 
 bool cv_csv_scan_feed(cv_csv_scan *scan, cv_str chunk, bool last, cv_err *err) {
     scan->err = err;
-    for (pass(scan, &chunk, chunk.len); chunk.len && !scan->failed; pass(scan, &chunk, chunk.len)) {
-        if (scan->parser.quoted)
+    while (chunk.len && !scan->failed) {
+        if (pass(scan, &chunk) || scan->failed)
+            continue;
+        if (scan->quoted)
             return cv_fail(err,
                            "line %" PRIu64 ": text follows a closing quote; inside quotes, "
                            "write a quote twice",
                            scan->line);
         /* A quote inside an unquoted value, as in 5" pipe, can mean only one thing. */
+        scan->stray_quote = true;
         csv_set_opts(&scan->parser, OPTIONS & ~CSV_STRICT);
-        pass(scan, &chunk, 1);
+        pass(scan, &chunk);
         csv_set_opts(&scan->parser, OPTIONS);
     }
     if (scan->failed)

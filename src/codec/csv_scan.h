@@ -22,12 +22,21 @@ static inline cv_str cv_csv_cell_text(const cv_csv_row *row, size_t index) {
     return (cv_str){cv_buf_str(&row->text).ptr + start, row->cells.at[index].end - start};
 }
 
+typedef struct {
+    char separator;
+    bool padded;   /* spaces around values are no part of them */
+    uint64_t line; /* of the header */
+    size_t offset; /* of that line */
+} cv_csv_layout;
+
 typedef bool cv_csv_row_fn(void *context, const cv_csv_row *row, cv_err *err);
 
 typedef struct {
     struct csv_parser parser;
     cv_csv_row row;
     uint64_t line;
+    bool stray_quote; /* one has stood inside a value that is not quoted */
+    bool quoted;      /* the cell in hand is */
     bool after_cr, failed;
     cv_csv_row_fn *on_row;
     void *context;
@@ -35,16 +44,10 @@ typedef struct {
 } cv_csv_scan;
 
 /* on_row gets each row that is not empty. */
-void cv_csv_scan_open(cv_csv_scan *scan, char separator, uint64_t first_line, cv_csv_row_fn *on_row,
+void cv_csv_scan_open(cv_csv_scan *scan, const cv_csv_layout *layout, cv_csv_row_fn *on_row,
                       void *context);
 bool cv_csv_scan_feed(cv_csv_scan *scan, cv_str chunk, bool last, cv_err *err);
 void cv_csv_scan_drop(cv_csv_scan *scan);
-
-typedef struct {
-    char separator;
-    uint64_t line; /* of the header */
-    size_t offset; /* of that line */
-} cv_csv_layout;
 
 /* From the start of a text, or all of it if whole. Fails where it would have to guess. */
 bool cv_csv_find_layout(cv_str sample, bool whole, const cv_csv_options *options,

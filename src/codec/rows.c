@@ -48,7 +48,9 @@ static bool add_json(cv_rows *rows, cv_str text, cv_batch *out, cv_err *err) {
 
 static bool add_line(cv_rows *rows, cv_str line, cv_batch *out, cv_err *err) {
     if (rows->options.format != CV_FORMAT_TEXT)
-        return cv_str_trim(line).len == 0 || add_json(rows, line, out, err);
+        return cv_str_trim(line).len == 0 || add_json(rows, line, out, err) ||
+               (rows->line == 1 && cv_str_trim(line).len == 1 &&
+                cv_wrap(err, "for JSON that spans lines, set 'format: json'"));
     cv_utf8_repair(cv_str_upto(line, line.len - cv_str_ends(line, "\r")), &out->text);
     cv_batch_end_record(out, true);
     return true;

@@ -163,7 +163,7 @@ bool cv_split_finish(cv_split *split, cv_json *outline, cv_err *err) {
         return cv_fail(err, "not JSON: it ends inside an array, after %llu whole items",
                        (unsigned long long)split->count);
     return cv_json_parse(outline, cv_buf_str(&split->outline), err) ||
-           (split->count > 2 && cv_wrap(err, "with only the first and last item left in it"));
+           (split->count > 2 && cv_wrap(err, "outside the items (most of which a position skips)"));
 }
 
 void cv_split_drop(cv_split *split) {

@@ -54,19 +54,25 @@ static bool lock_folder(cv_target *target, cv_err *err) {
     for (int tries = 0; tries < 3; tries++) {
         if (!make_folders(&target->arena, target->folder))
             break;
-        CV_AUTO(cv_fd) fd = open(target->folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0)
-            return errno == EWOULDBLOCK
-                       ? cv_fail(err, "another run or stream is writing %s", target->options.url)
-                       : cv_fail_errno(err, "cannot lock %s", target->folder);
+        int fd = open(target->folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (fd < 0)
+            continue;
+        if (flock(fd, LOCK_EX | LOCK_NB) != 0) {
+            if (errno == EWOULDBLOCK)
+                cv_fail(err, "another run or stream is writing %s", target->options.url);
+            else
+                cv_fail_errno(err, "cannot lock %s", target->folder);
+            close(fd);
+            return false;
+        }
         /* A run that ended in the meantime has removed the folder. */
         struct stat held, named;
-        if (fd >= 0 && fstat(fd, &held) == 0 && stat(target->folder, &named) == 0 &&
+        if (fstat(fd, &held) == 0 && stat(target->folder, &named) == 0 &&
             held.st_ino == named.st_ino) {
             target->folder_fd = fd;
-            fd = -1;
             return true;
         }
+        close(fd);
     }
     return cv_fail_errno(err, "cannot write %s: cannot make %s", target->options.url,
                          target->folder);

@@ -41,9 +41,9 @@ static void checkpoint(void *sink, int64_t next) {
     cv_err err;
     CV_AUTO(cv_buf) state = {0};
     must(cv_file_sink.sync(sink, &err), &err);
-    cv_buf_printf(&state, "[%d,", (int)next);
+    cv_buf_printf(&state, "{\"next\":%d,\"mark\":", (int)next);
     cv_file_sink.mark(sink, 0, &state);
-    cv_buf_addc(&state, ']');
+    cv_buf_addc(&state, '}');
     must(cv_file_replace("state", cv_buf_str(&state), 0600, &err), &err);
 }
 
@@ -55,13 +55,13 @@ static void play_engine(const cv_file_options *options, cv_write_mode mode, int 
     int64_t next = first;
     if (cv_file_read("state", CV_KIB, &saved, &err))
         must(cv_json_parse(&state, cv_buf_str(&saved), &err), &err);
-    cv_str_to_int(cv_json_str(yyjson_arr_get(state.root, 0)), &next);
+    cv_str_to_int(cv_json_str(yyjson_obj_get(state.root, "next")), &next);
     void *sink = NULL;
     bool lost = false;
     cv_lane lane = {"s", .mode = mode};
     cv_store_env env = {.log = &(cv_log){0}};
     must(cv_file_sink.open(options, &env, &lane, 1, &sink, &err), &err);
-    must(cv_file_sink.begin(sink, 0, yyjson_arr_get(state.root, 1), &lost, &err), &err);
+    must(cv_file_sink.begin(sink, 0, yyjson_obj_get(state.root, "mark"), &lost, &err), &err);
     if (lost) {
         must(mode == CV_REPLACE, &(cv_err){.text = "records to append were lost"});
         must(cv_file_sink.begin(sink, 0, NULL, &lost, &err), &err);
