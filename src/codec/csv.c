@@ -87,6 +87,9 @@ static bool take_row(void *context, const cv_csv_row *row, cv_err *err) {
                        " has %zu; if that is not the header, set 'header_row' or 'separator'",
                        row->line, width, width == 1 ? "" : "s", csv->layout.line, csv->count);
     cv_buf *text = &csv->out->text;
+    if (text->len > CV_RECORD_MAX_BYTES) /* every row repeats the names */
+        return cv_fail(err, "line %" PRIu64 ": as JSON, nearby rows grow past the limit of %zu MiB",
+                       row->line, CV_RECORD_MAX_BYTES / CV_MIB);
     cv_buf_addc(text, '{');
     for (size_t i = 0; i < CV_MIN(width, csv->count); i++) {
         cv_str value = value_at(csv, row, i);

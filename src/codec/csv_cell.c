@@ -23,6 +23,8 @@ static bool is_number_or_phone(cv_str text) {
 static bool needs_guard(cv_str text) {
     while (text.len && text.ptr[0] == '\'')
         text = cv_str_from(text, 1);
+    if (text.len > 4 && (text.ptr[0] | ' ') == 's' && cv_str_starts_nocase(text, "sep="))
+        return !isalnum((unsigned char)text.ptr[4]); /* on the first line, it sets the separator */
     if (text.len && (text.ptr[0] == '\t' || text.ptr[0] == '\r'))
         return true;
     while (text.len && isspace((unsigned char)text.ptr[0])) /* some importers trim first */

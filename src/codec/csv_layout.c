@@ -1,6 +1,7 @@
 /* Finds a CSV text's separator and header, from the shapes of its first rows. */
 #include "codec/csv_scan.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 enum { SAMPLE_ROWS = 100, MAX_TITLE_ROWS = 20, MAX_WIDE_TITLE_ROWS = 4 };
@@ -136,7 +137,8 @@ static void go_to_line(cv_csv_layout *layout, cv_str sample, uint64_t line) {
 /* Excel's first line "sep=;", which it may quote or pad with that separator. */
 static char declared_separator(cv_str sample) {
     cv_str line = cv_str_from(sample, cv_str_starts(sample, "\""));
-    if (!cv_str_starts_nocase(line, "sep=") || line.len < 5 || strchr("\r\n", line.ptr[4]))
+    if (!cv_str_starts_nocase(line, "sep=") || line.len < 5 || strchr("\r\n\"", line.ptr[4]) ||
+        isalnum((unsigned char)line.ptr[4]))
         return '\0';
     bool quoted = line.len < sample.len;
     for (size_t i = 5; i < line.len && line.ptr[i] != '\r' && line.ptr[i] != '\n'; i++)

@@ -24,6 +24,9 @@ struct cv_xml {
     XML_Parser parser;
     cv_err *err;
     bool failed;
+    cv_buf held;       /* input that waits for more */
+    uint64_t fed;      /* bytes that expat has had, */
+    size_t unfinished; /* and how many of them it has yet to use */
 
     cv_table name_ids;
     CV_VEC(name) names;
@@ -243,8 +246,20 @@ cv_xml *cv_xml_open(cv_path_prefix path) {
 bool cv_xml_feed(cv_xml *xml, cv_str chunk, bool last, cv_batch *elements, cv_err *err) {
     xml->err = err;
     xml->elements = elements;
-    if (XML_Parse(xml->parser, chunk.ptr, (int)chunk.len, last) == XML_STATUS_OK)
-        return true;
+    /* expat reads an unfinished tag from its start at every call, so calls must grow with it. */
+    if (xml->held.len || chunk.len < xml->unfinished) {
+        cv_buf_add(&xml->held, chunk);
+        if (xml->held.len < xml->unfinished && !last)
+            return true;
+        chunk = cv_buf_str(&xml->held);
+        xml->held.len = 0;
+    }
+    if (XML_Parse(xml->parser, chunk.ptr, (int)chunk.len, last) == XML_STATUS_OK) {
+        XML_Index used = XML_GetCurrentByteIndex(xml->parser);
+        xml->fed += chunk.len;
+        xml->unfinished = used < 0 ? xml->unfinished + chunk.len : xml->fed - (uint64_t)used;
+        return cv_record_fits(xml->unfinished, err);
+    }
     if (xml->failed)
         return false;
     enum XML_Error fault = XML_GetErrorCode(xml->parser);
@@ -264,8 +279,8 @@ void cv_xml_close(cv_xml *xml) {
         return;
     XML_ParserFree(xml->parser);
     cv_table_drop(&xml->name_ids);
-    cv_buf *buffers[] = {&xml->keys,     &xml->stack, &xml->object,
-                         &xml->spelling, &xml->text,  &xml->last_element};
+    cv_buf *buffers[] = {&xml->keys, &xml->stack,        &xml->object, &xml->spelling,
+                         &xml->text, &xml->last_element, &xml->held};
     for (size_t i = 0; i < CV_COUNT(buffers); i++)
         cv_buf_drop(buffers[i]);
     free(xml->names.at);

@@ -164,6 +164,9 @@ static bool feed_rows(cv_page *page, cv_rows *rows, bool huge, cv_err *err) {
             cv_json_write_comma(text);
             cv_buf_add(text, join(&batch));
             cv_batch_truncate(&batch, 0);
+            if (text->len > CV_PAGE_WHOLE_MAX_BYTES)
+                return cv_fail(err, "as JSON, the reply is larger than the limit of %zu MiB",
+                               CV_PAGE_WHOLE_MAX_BYTES / CV_MIB);
             continue;
         }
         if (page->facts.count == 0) {

@@ -9,7 +9,7 @@
 #define CV_PAGE_HUGE_BYTES (2 * CV_MIB)
 /* The limits where they do not. */
 #define CV_PAGE_WHOLE_MAX_BYTES CV_RECORD_MAX_BYTES
-#define CV_PAGE_YAML_MAX_BYTES (32 * CV_MIB)
+#define CV_PAGE_YAML_MAX_BYTES (16 * CV_MIB)
 
 /* A run of items on disk, as JSON with commas between them. */
 typedef struct {
