@@ -4,7 +4,10 @@
 
 #include "lang/handlebars/syntax.h"
 
-enum { BUCKETS = 64 };
+enum {
+    BUCKETS = 128,
+    CHUNK = 32, /* constants are padded to this, as a copy of a fixed size is one instruction */
+};
 
 typedef struct branch branch;
 struct branch {
@@ -40,9 +43,21 @@ static size_t bucket_of(cv_str name) {
     return name.len ? (name.len * 11 + (unsigned char)name.ptr[0]) % BUCKETS : 0;
 }
 
-static branch *find_child(const branch *parent, cv_str name) {
+/* Names are short, so two overlapping words compare most of them without a call. */
+static inline bool is_same_name(cv_str a, cv_str b) {
+    size_t len = a.len;
+    if (len != b.len)
+        return false;
+    if (len >= 8 && len <= 16)
+        return !memcmp(a.ptr, b.ptr, 8) && !memcmp(a.ptr + len - 8, b.ptr + len - 8, 8);
+    if (len >= 4 && len <= 8)
+        return !memcmp(a.ptr, b.ptr, 4) && !memcmp(a.ptr + len - 4, b.ptr + len - 4, 4);
+    return len == 2 ? !memcmp(a.ptr, b.ptr, 2) : cv_str_eq(a, b);
+}
+
+__attribute__((always_inline)) static inline branch *find_child(const branch *parent, cv_str name) {
     branch *child = parent->buckets[bucket_of(name)];
-    while (child && !cv_str_eq(child->segment.name, name))
+    while (child && !is_same_name(child->segment.name, name))
         child = child->next_in_bucket;
     return child;
 }
@@ -62,7 +77,8 @@ static branch *add_child(cv_arena *arena, branch *parent, hb_segment segment) {
 }
 
 static cv_str take_constant(compiler *c) {
-    cv_str text = {cv_arena_str(c->arena, cv_buf_str(&c->constant)), c->constant.len};
+    cv_str text = cv_buf_str(&c->constant);
+    text.ptr = memcpy(cv_arena_alloc(c->arena, text.len + CHUNK), text.ptr, text.len);
     c->constant.len = 0;
     return text;
 }
@@ -165,6 +181,29 @@ static void find_values(const branch *parent) {
             find_values(child);
 }
 
+static inline void add_constant(cv_buf *out, cv_str text) {
+    char *at = cv_buf_reserve(out, text.len + CHUNK);
+    if (text.len <= CHUNK)
+        memcpy(at, text.ptr, CHUNK);
+    else
+        memcpy(at, text.ptr, text.len);
+    out->len += text.len;
+}
+
+/* Numbers and strings without escapes, which most fields are, are copied as they stand. */
+static inline void add_value(cv_buf *out, yyjson_val *value) {
+    bool quoted = yyjson_get_tag(value) == (YYJSON_TYPE_STR | YYJSON_SUBTYPE_NOESC);
+    if (!quoted && !cv_json_is_number(value)) {
+        cv_json_write(out, value);
+        return;
+    }
+    size_t len = unsafe_yyjson_get_len(value);
+    char *at = cv_buf_reserve(out, len + 2);
+    at[0] = at[len + 1] = '"';
+    memcpy(at + quoted, value->uni.str, len);
+    out->len += quoted ? len + 2 : len;
+}
+
 bool cv_shape_render(const cv_shape *shape, const cv_render *render, cv_buf *out, cv_err *err) {
     for (branch *top = shape->paths->children; top; top = top->sibling) {
         top->value = cv_hb_top(render, &top->segment);
@@ -173,9 +212,9 @@ bool cv_shape_render(const cv_shape *shape, const cv_render *render, cv_buf *out
     }
     size_t most_bytes = out->len + CV_RECORD_MAX_BYTES;
     for (const piece *p = shape->pieces; p; p = p->next) {
-        cv_buf_add(out, p->before);
+        add_constant(out, p->before);
         if (p->path && (p->path->value || !shape->empty_is_null))
-            cv_json_write(out, p->path->value);
+            add_value(out, p->path->value);
         else if (!render_text(shape, p->template, render, out, err))
             return false;
         if (out->len > most_bytes)
@@ -183,6 +222,6 @@ bool cv_shape_render(const cv_shape *shape, const cv_render *render, cv_buf *out
                               "the record is larger than the limit of %zu MiB",
                               CV_RECORD_MAX_BYTES / CV_MIB);
     }
-    cv_buf_add(out, shape->after);
+    add_constant(out, shape->after);
     return true;
 }

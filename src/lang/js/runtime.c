@@ -89,12 +89,12 @@ static void destroy(void *object) {
  * call of String.fromCharCode.$, which takes the list whole. Every column stays where it was. */
 JSValue cv_js_evaluate(cv_js *js, cv_buf *source, const char *name, int flags) {
     const cv_str spread = CV_STR("String.fromCharCode(..."), whole = CV_STR(".$( ");
-    for (size_t at = 0, gap;
-         (gap = cv_str_find(cv_str_from(cv_buf_str(source), at), spread)) != CV_NOT_FOUND;) {
-        at += gap + spread.len;
-        memcpy(source->ptr + at - whole.len, whole.ptr, whole.len);
+    cv_str text = {cv_buf_cstr(source), source->len};
+    for (char *at = (char *)text.ptr; (at = strstr(at, spread.ptr));) {
+        at += spread.len;
+        memcpy(at - whole.len, whole.ptr, whole.len);
     }
-    return JS_Eval(js->context, cv_buf_cstr(source), source->len, name, flags);
+    return JS_Eval(js->context, text.ptr, text.len, name, flags);
 }
 
 static JSValue evaluate_own(cv_js *js, const char *text) {
@@ -147,8 +147,7 @@ bool cv_js_compile(cv_arena *arena, const cv_source *source, const cv_js_options
 }
 
 /* Runs the jobs that promises have left, and puts a promise's outcome in its place. */
-static JSValue settle(cv_js *js, JSValue result) {
-    CV_AUTO(cv_js_value) held = {js->context, result};
+static JSValue settle(cv_js *js, JSValueConst result) {
     for (JSContext *context; !JS_IsException(result) && JS_IsJobPending(js->runtime);) {
         if (is_late(js->runtime, js) || js->out_of_memory)
             return JS_Throw(js->context, JS_NULL);
@@ -167,8 +166,9 @@ static JSValue settle(cv_js *js, JSValue result) {
     }
 }
 
-static bool finish(cv_js *js, JSValue result, cv_js_value *out, cv_err *err) {
-    result = settle(js, result);
+static bool finish(cv_js *js, JSValue returned, cv_js_value *out, cv_err *err) {
+    JSValue result = settle(js, returned);
+    JS_FreeValue(js->context, returned);
     if (JS_IsException(result))
         return cv_js_fail(js, err);
     if (out)
