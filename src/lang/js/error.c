@@ -73,6 +73,8 @@ bool cv_js_fail(cv_js *js, cv_err *err) {
         cv_js_add_text(context, trace.value, &stack);
     }
     JS_FreeValue(context, JS_GetException(context)); /* describing it may have thrown too */
+    if (js->out_of_memory) /* cycles that the call left would fail the next one too */
+        JS_RunGC(js->runtime);
     add_module_place(cv_buf_str(&stack), &text);
     return cv_fail_at(err, place_in_script(js, cv_buf_cstr(&stack)), "%s", cv_buf_cstr(&text));
 }

@@ -8,9 +8,17 @@
 /* QuickJS polls the clock by steps, not time, so work on large values checks it too. */
 #define LARGE_BLOCK_BYTES (256 * CV_KIB)
 
+/* With no stack, no function can start, until the next cv_js_enter. */
+static void halt(cv_js *js) {
+    JS_SetMaxStackSize(js->runtime, 1);
+}
+
+/* An async function turns an interrupt into a rejection, so it must not be called again. */
 static int is_late(JSRuntime *runtime, void *opaque) {
     cv_js *js = opaque;
     js->out_of_time = cv_now() > js->deadline;
+    if (js->out_of_time)
+        halt(js);
     return js->out_of_time;
 }
 
@@ -53,13 +61,14 @@ static size_t block_size(const void *block) {
 
 void cv_js_enter(cv_js *js) {
     js->deadline = cv_now() + CV_MIN(js->options.timeout, CV_NEVER / 2);
+    js->out_of_time = js->out_of_memory = false;
     JS_UpdateStackTop(js->runtime);
+    JS_SetMaxStackSize(js->runtime, CV_JS_STACK_BYTES);
 }
 
 void cv_js_begin(cv_js *js) {
     js->generation++;
     js->spellings.count = js->spelled.len = 0;
-    js->out_of_time = js->out_of_memory = false;
     cv_js_enter(js);
 }
 
@@ -110,7 +119,6 @@ static cv_js *create(cv_arena *arena, const cv_js_options *options) {
     js->options.memory = CV_JS_DEFAULT_MEMORY; /* until the built-ins are in place */
     js->deadline = CV_NEVER;
     js->runtime = cv_allocated(JS_NewRuntime2(&allocator, js));
-    JS_SetMaxStackSize(js->runtime, CV_JS_STACK_BYTES);
     JS_SetInterruptHandler(js->runtime, is_late, js);
     js->context = cv_allocated(JS_NewContext(js->runtime));
     JS_SetContextOpaque(js->context, js);
@@ -154,6 +162,8 @@ static JSValue settle(cv_js *js, JSValueConst result) {
         if (JS_ExecutePendingJob(js->runtime, &context) < 0)
             return JS_EXCEPTION;
     }
+    if (js->out_of_time && !JS_IsException(result))
+        return JS_Throw(js->context, JS_NULL);
     switch ((int)JS_PromiseState(js->context, result)) {
     case JS_PROMISE_PENDING:
         return JS_ThrowTypeError(js->context, "the promise that was returned never settles");
@@ -166,11 +176,23 @@ static JSValue settle(cv_js *js, JSValueConst result) {
     }
 }
 
+/* What a failed call has left queued must not run in the next one. */
+static void discard_jobs(cv_js *js) {
+    halt(js);
+    for (JSContext *context; JS_IsJobPending(js->runtime);)
+        if (JS_ExecutePendingJob(js->runtime, &context) < 0)
+            JS_FreeValue(js->context, JS_GetException(js->context));
+    cv_js_enter(js);
+}
+
 static bool finish(cv_js *js, JSValue returned, cv_js_value *out, cv_err *err) {
     JSValue result = settle(js, returned);
     JS_FreeValue(js->context, returned);
-    if (JS_IsException(result))
-        return cv_js_fail(js, err);
+    if (JS_IsException(result)) {
+        cv_js_fail(js, err);
+        discard_jobs(js);
+        return false;
+    }
     if (out)
         *out = (cv_js_value){js->context, result};
     else
