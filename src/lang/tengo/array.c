@@ -1,0 +1,79 @@
+#include "lang/tengo/runtime.h"
+
+/* Appending to an array this short copies it, so the two share no items. */
+enum { SHORT_ARRAY = 32 };
+
+/* Moves the array to a store of its own. */
+static bool rehouse(cv_tengo *vm, tg_array *array, size_t capacity) {
+    size_t size = capacity > TG_MAX_LEN ? SIZE_MAX : sizeof(tg_store) + capacity * sizeof(tg_value);
+    if (size > TG_SMALL_BYTES && !cv_tg_afford(vm, size))
+        return false;
+    tg_store *store = tg_allocate(vm, TG_STORE, size, array->head.len);
+    store->capacity = capacity;
+    if (array->head.len)
+        memcpy(store->items, array->items, array->head.len * sizeof(tg_value));
+    array->store = store;
+    array->items = store->items;
+    return true;
+}
+
+static void extend(cv_tengo *vm, tg_array *array, const tg_value *items, size_t count) {
+    size_t len = array->head.len;
+    if (count == 0 ||
+        (!tg_can_grow(array, count) && !rehouse(vm, array, CV_MAX(len + count, 2 * len))))
+        return;
+    for (size_t i = 0; i < count; i++)
+        tg_set(&array->items[len + i], items[i]);
+    array->head.len += (uint32_t)count;
+    array->store->head.len += (uint32_t)count;
+}
+
+cv_tengo_value cv_tengo_array(cv_tengo *vm, size_t expected) {
+    tg_value array = tg_window(vm, &(tg_array){0}, 0, 0);
+    if (expected)
+        rehouse(vm, array.array, expected);
+    return array;
+}
+
+void cv_tengo_push(cv_tengo *vm, cv_tengo_value array, cv_tengo_value item) {
+    if (cv_tengo_is_array(array))
+        extend(vm, array.array, &item, 1);
+}
+
+cv_tengo_value cv_tengo_at(cv_tengo_value array, size_t index) {
+    bool present = cv_tengo_is_array(array) && index < array.object->len;
+    return present ? array.array->items[index] : cv_tengo_undefined();
+}
+
+tg_value cv_tg_array_of(cv_tengo *vm, const tg_value *items, size_t count) {
+    tg_value array = cv_tengo_array(vm, count);
+    extend(vm, array.array, items, count);
+    return array;
+}
+
+tg_value cv_tg_append(cv_tengo *vm, const tg_array *array, const tg_value *items, size_t count,
+                      bool replaces) {
+    tg_value longer = tg_window(vm, array, 0, array->head.len);
+    if (!replaces && array->head.len < SHORT_ARRAY)
+        rehouse(vm, longer.array, array->head.len + count);
+    extend(vm, longer.array, items, count);
+    return longer;
+}
+
+tg_value cv_tg_splice(cv_tengo *vm, tg_array *array, size_t start, size_t removed,
+                      const tg_value *items, size_t count) {
+    tg_array old = *array;
+    size_t end = start + removed, after = old.head.len - end;
+    tg_value gone = cv_tg_array_of(vm, removed ? old.items + start : NULL, removed);
+    if (start == 0 && count == 0 && after > 0) {
+        array->items += removed;
+        array->head.len = (uint32_t)after;
+        return gone;
+    }
+    array->head.len = (uint32_t)start;
+    if (after > 0 && !rehouse(vm, array, start + count + after))
+        return gone;
+    extend(vm, array, items, count);
+    extend(vm, array, after ? old.items + end : NULL, after);
+    return gone;
+}

@@ -1,0 +1,179 @@
+/* The json, base64 and hex modules. Bad input gives an error value, and does not stop the script.
+ */
+#include "base/encode.h"
+#include "lang/tengo/lib/library.h"
+
+/* json. */
+
+static bool parse_argument(const cv_tengo_call *call, cv_json *json, tg_value *error) {
+    enum { MOST_BYTES_FOR_A_BYTE = 9 }; /* "0," becomes a node of 16 bytes, and is copied */
+    cv_str text = cv_tg_arg_bytes(call, 0);
+    cv_err err;
+    *error = cv_tengo_undefined();
+    if (!cv_tg_afford(call->vm, text.len * MOST_BYTES_FOR_A_BYTE))
+        return false;
+    if (!cv_json_parse(json, text, &err))
+        *error = cv_tg_error_text(call->vm, "%s", err.text);
+    return error->kind == CV_TENGO_UNDEFINED;
+}
+
+static tg_value json_decode(const cv_tengo_call *call) {
+    CV_AUTO(cv_json) json = {0};
+    tg_value error;
+    return parse_argument(call, &json, &error)
+               ? cv_tengo_from_json(call->vm, json.root, CV_TENGO_INTS_AND_FLOATS)
+               : error;
+}
+
+static tg_value json_encode(const cv_tengo_call *call) {
+    cv_err err;
+    return cv_tengo_to_json(call->vm, call->args[0], false, tg_scratch(call->vm), &err)
+               ? tg_scratch_bytes(call->vm)
+               : cv_tg_error_text(call->vm, "%s", err.text);
+}
+
+typedef struct {
+    cv_tengo *vm;
+    cv_str prefix, indent;
+    size_t depth;
+} layout;
+
+static void new_line(const layout *l, cv_buf *out) {
+    if (!cv_tg_afford(l->vm, out->len + l->prefix.len + l->depth * l->indent.len))
+        return;
+    cv_buf_addc(out, '\n');
+    cv_buf_add(out, l->prefix);
+    for (size_t i = 0; i < l->depth && l->indent.len > 0; i++)
+        cv_buf_add(out, l->indent);
+}
+
+static size_t string_len(cv_str json) {
+    size_t len = 1;
+    while (json.ptr[len] != '"')
+        len += json.ptr[len] == '\\' ? 2 : 1;
+    return len + 1;
+}
+
+/* Works on the text, which is valid JSON, as Go keeps the spelling of every string and number. */
+static void add_indented(layout *l, cv_str json, cv_buf *out) {
+    bool just_opened = false;
+    for (size_t at = 0, len; at < json.len && !cv_tengo_stopped(l->vm); at += len) {
+        char byte = json.ptr[at];
+        len = byte == '"' ? string_len(cv_str_from(json, at)) : 1;
+        if (strchr(" \t\r\n", byte))
+            continue;
+        bool closes = byte == '}' || byte == ']';
+        l->depth -= closes;
+        if (just_opened != closes)
+            new_line(l, out);
+        cv_buf_add(out, (cv_str){json.ptr + at, len});
+        just_opened = byte == '{' || byte == '[';
+        l->depth += just_opened;
+        if (byte == ',')
+            new_line(l, out);
+        else if (byte == ':')
+            cv_buf_addc(out, ' ');
+    }
+}
+
+static tg_value json_indent(const cv_tengo_call *call) {
+    CV_AUTO(cv_json) json = {0};
+    layout l = {call->vm, cv_tengo_arg_str(call, 1), cv_tengo_arg_str(call, 2)};
+    tg_value error;
+    if (!parse_argument(call, &json, &error))
+        return error;
+    cv_str text = cv_tengo_str(call->args[0]), value = cv_str_trim(text);
+    cv_buf *out = tg_scratch(call->vm);
+    add_indented(&l, value, out);
+    cv_buf_add(out, cv_str_from(text, (size_t)(value.ptr - text.ptr) + value.len));
+    return tg_scratch_bytes(call->vm);
+}
+
+static tg_value json_html_escape(const cv_tengo_call *call) {
+    cv_str text = cv_tg_arg_bytes(call, 0);
+    cv_buf *out = tg_scratch(call->vm);
+    for (size_t at = 0; at < text.len && cv_tg_afford(call->vm, out->len); at++) {
+        cv_str three = cv_str_upto(cv_str_from(text, at), 3);
+        if (text.ptr[at] == '<' || text.ptr[at] == '>' || text.ptr[at] == '&') {
+            cv_buf_printf(out, "\\u%04x", text.ptr[at]);
+        } else if (cv_str_is(three, "\u2028") || cv_str_is(three, "\u2029")) {
+            cv_buf_adds(out, cv_str_is(three, "\u2028") ? "\\u2028" : "\\u2029");
+            at += 2;
+        } else {
+            cv_buf_addc(out, text.ptr[at]);
+        }
+    }
+    return tg_scratch_bytes(call->vm);
+}
+
+static const cv_tengo_function json_functions[] = {
+    {"decode", json_decode, 1, 1},
+    {"encode", json_encode, 1, 1},
+    {"indent", json_indent, 3, 3},
+    {"html_escape", json_html_escape, 1, 1},
+    {0},
+};
+
+const cv_tengo_module cv_tg_json_module = {"json", json_functions};
+
+/* base64. The variant is the style. */
+
+static tg_value base64_encode(const cv_tengo_call *call) {
+    cv_str bytes = cv_tg_arg_bytes(call, 0);
+    if (cv_tg_afford(call->vm, bytes.len / 3 * 4))
+        cv_base64_encode(bytes, (unsigned)call->function->variant, tg_scratch(call->vm));
+    return tg_scratch_string(call->vm);
+}
+
+static tg_value base64_decode(const cv_tengo_call *call) {
+    cv_str text = cv_tengo_arg_str(call, 0);
+    return cv_base64_decode(text, (unsigned)call->function->variant, tg_scratch(call->vm))
+               ? tg_scratch_bytes(call->vm)
+               : cv_tg_error_text(call->vm, "illegal base64 data");
+}
+
+static const cv_tengo_function base64_functions[] = {
+    {"encode", base64_encode, 1, 1},
+    {"decode", base64_decode, 1, 1},
+    {"raw_encode", base64_encode, 1, 1, .variant = CV_BASE64_UNPADDED},
+    {"raw_decode", base64_decode, 1, 1, .variant = CV_BASE64_UNPADDED},
+    {"url_encode", base64_encode, 1, 1, .variant = CV_BASE64_URL},
+    {"url_decode", base64_decode, 1, 1, .variant = CV_BASE64_URL},
+    {"raw_url_encode", base64_encode, 1, 1, .variant = CV_BASE64_URL | CV_BASE64_UNPADDED},
+    {"raw_url_decode", base64_decode, 1, 1, .variant = CV_BASE64_URL | CV_BASE64_UNPADDED},
+    {0},
+};
+
+const cv_tengo_module cv_tg_base64_module = {"base64", base64_functions};
+
+/* hex. */
+
+static tg_value hex_encode(const cv_tengo_call *call) {
+    cv_str bytes = cv_tg_arg_bytes(call, 0);
+    if (cv_tg_afford(call->vm, 2 * bytes.len))
+        cv_hex_encode(bytes, tg_scratch(call->vm));
+    return tg_scratch_string(call->vm);
+}
+
+static tg_value hex_decode(const cv_tengo_call *call) {
+    cv_str text = cv_tengo_arg_str(call, 0);
+    cv_buf *out = tg_scratch(call->vm);
+    for (size_t i = 0; i < text.len; i++) {
+        if (cv_hex_digit(text.ptr[i]) < 0)
+            return cv_tg_error_text(call->vm, "encoding/hex: invalid byte: U+%04X",
+                                    (unsigned char)text.ptr[i]);
+        if (i % 2 == 1)
+            cv_buf_addc(out,
+                        (char)(cv_hex_digit(text.ptr[i - 1]) * 16 + cv_hex_digit(text.ptr[i])));
+    }
+    return text.len % 2 ? cv_tg_error_text(call->vm, "encoding/hex: odd length hex string")
+                        : tg_scratch_bytes(call->vm);
+}
+
+static const cv_tengo_function hex_functions[] = {
+    {"encode", hex_encode, 1, 1},
+    {"decode", hex_decode, 1, 1},
+    {0},
+};
+
+const cv_tengo_module cv_tg_hex_module = {"hex", hex_functions};

@@ -1,0 +1,121 @@
+/* The tengo step: a script runs once for each item, and emits records or changes `item`. */
+#include "base/encode.h"
+#include "base/file.h"
+#include "lang/tengo/printer.h"
+#include "step/step.h"
+
+enum { ITEM, INPUT, INDEX, RESPONSE, GLOBAL_COUNT };
+static const char *const globals[] = {"item", "input", "index", "response", NULL};
+
+typedef struct {
+    cv_source source;
+    const char *file;
+    cv_tengo_limits limits;
+
+    cv_tengo *vm;
+    bool emits, uses[GLOBAL_COUNT];
+    cv_tengo_printer printer;
+    cv_emitter *out; /* of the run in hand */
+} script;
+
+static const cv_field fields[] = {
+    {"source", cv_as_source, offsetof(script, source), "The script", NULL, CV_VERBATIM},
+    {"file", cv_as_text, offsetof(script, file), "A file that holds the script"},
+    {"timeout", cv_as_duration, offsetof(script, limits.timeout), "The time for each item", "30s",
+     CV_POSITIVE},
+    {"memory", cv_as_size, offsetof(script, limits.memory), "The most that the script may hold",
+     "1024MiB", CV_POSITIVE},
+    {"max_allocs", cv_as_count, offsetof(script, limits.max_allocs),
+     "The most objects that the script may make for each item", NULL, CV_POSITIVE},
+    {0},
+};
+
+static bool write_record(script *s, cv_tengo_value record, cv_err *err) {
+    if (!cv_tengo_to_json(s->vm, record, false, cv_emit_begin(s->out), err))
+        return false;
+    cv_emit_end(s->out);
+    return true;
+}
+
+static cv_tengo_value emit(const cv_tengo_call *call) {
+    script *s = call->host;
+    cv_err err;
+    if (call->args[0].kind != CV_TENGO_UNDEFINED && !write_record(s, call->args[0], &err))
+        return cv_tengo_raise(call->vm, "emit: %s", err.text);
+    return cv_emit_closed(s->out) ? cv_tengo_exit(call->vm) : cv_tengo_undefined();
+}
+
+static void print(void *step, cv_str text) {
+    cv_tengo_printer_add(&((script *)step)->printer, text);
+}
+
+static bool read_settings(cv_decoder *d, const cv_node *node, script *s, cv_err *err) {
+    if (node->kind != CV_MAP)
+        return cv_decode_scalar(d, node, CV_VERBATIM, &s->source, err);
+    if (!cv_decode(d, node, fields, s, err))
+        return false;
+    if (!s->file == !s->source.text.ptr)
+        return cv_fail_at(err, node->pos, "give either 'source' or 'file'");
+    if (!s->file)
+        return true;
+    CV_AUTO(cv_buf) text = {0};
+    if (!cv_file_read(s->file, CV_TENGO_MAX_SOURCE_BYTES, &text, err)) {
+        err->pos = cv_node_get(node, "file")->pos;
+        return false;
+    }
+    cv_str kept = {cv_arena_str(d->arena, cv_buf_str(&text)), text.len};
+    s->source = (cv_source){cv_without_bom(kept), .start = {s->file, 1, 1}};
+    return true;
+}
+
+static void release(void *vm) {
+    cv_tengo_free(vm);
+}
+
+static bool compile(cv_decoder *d, const cv_node *node, void **step, cv_err *err) {
+    static const cv_tengo_function functions[] = {{"emit", emit, 1, 1, .waits = true}, {0}};
+    script *s = *step = CV_ARENA_NEW(d->arena, script);
+    if (!read_settings(d, node, s, err))
+        return false;
+    cv_tengo_options options = {globals, functions, .print = print, .host = s, .limits = s->limits};
+    if (!cv_tengo_compile(&s->source, &options, &s->vm, err))
+        return false;
+    cv_arena_defer(d->arena, release, s->vm);
+    s->printer.log = d->log;
+    s->emits = cv_tengo_uses(s->vm, "emit");
+    for (size_t i = 0; i < GLOBAL_COUNT; i++)
+        s->uses[i] = cv_tengo_uses(s->vm, globals[i]) || (i == ITEM && !s->emits);
+    return true;
+}
+
+static void bind(script *s, size_t global, yyjson_val *json) {
+    if (s->uses[global])
+        cv_tengo_set_global(s->vm, global, cv_tengo_from_json(s->vm, json, CV_TENGO_KEEP_DIGITS));
+}
+
+static bool apply(void *step, const cv_scope *scope, cv_emitter *out, cv_err *err) {
+    script *s = step;
+    s->out = out;
+    cv_tengo_reset(s->vm);
+    bind(s, ITEM, scope->item);
+    bind(s, INPUT, scope->input);
+    if (s->uses[RESPONSE] && scope->response)
+        bind(s, RESPONSE, scope->response(scope->reply));
+    cv_tengo_set_global(s->vm, INDEX, cv_tengo_int((int64_t)scope->index));
+
+    bool ran = cv_tengo_run(s->vm, err);
+    cv_tengo_printer_flush(&s->printer);
+    cv_tengo_value item = cv_tengo_global(s->vm, ITEM);
+    if (!ran || s->emits || item.kind == CV_TENGO_UNDEFINED)
+        return ran;
+    return write_record(s, item, err) || cv_wrap(err, "tengo: item");
+}
+
+const cv_step_type cv_tengo_step = {
+    .name = "tengo",
+    .doc = "Tengo that changes item or calls emit(value): the script, or these settings",
+    .fields = fields,
+    .emits = CV_EMITS_RECORDS,
+    .compile = compile,
+    .apply = apply,
+};
