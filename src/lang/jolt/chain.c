@@ -1,6 +1,9 @@
 #include "config/field.h"
 #include "lang/jolt/operation.h"
 
+/* One huge record must not hold its memory for the rest of a long run. */
+#define KEPT_BYTES (16 * CV_MIB)
+
 static const jolt_operation *const operations[] = {
     &cv_jolt_shift,          &cv_jolt_default,       &cv_jolt_remove,
     &cv_jolt_sort,           &cv_jolt_cardinality,   &cv_jolt_modify_overwrite,
@@ -93,6 +96,8 @@ bool cv_jolt_compile(cv_arena *arena, const cv_node *chain, cv_jolt_options opti
 
 static void start_run(cv_jolt *jolt, yyjson_val *input, cv_err *err) {
     jolt_run *run = &jolt->run;
+    if (run->bytes > KEPT_BYTES)
+        cv_arena_drop(&run->arena);
     cv_arena_reset(&run->arena);
     run->views = NULL;
     run->bytes = run->padding = 0;

@@ -37,10 +37,7 @@ static yyjson_val *last_element(jolt_run *run, const jolt_args *args) {
 }
 
 static yyjson_val *element_at(jolt_run *run, const jolt_args *args) {
-    int32_t index;
-    if (!cv_jolt_as_int(args->lead, &index))
-        return NULL;
-    return cv_jolt_element(run, &args->list->head, (size_t)index);
+    return cv_jolt_element(run, &args->list->head, (size_t)args->lead_int);
 }
 
 static yyjson_val *to_list(jolt_run *run, const jolt_args *args) {
@@ -131,7 +128,7 @@ static const jolt_function value_functions[] = {
     {"size", size, JOLT_AS_GIVEN},
     {"firstElement", first_element, JOLT_TAKES_LIST},
     {"lastElement", last_element, JOLT_TAKES_LIST},
-    {"elementAt", element_at, JOLT_HAS_LEAD | JOLT_TAKES_LIST},
+    {"elementAt", element_at, JOLT_INT_LEAD | JOLT_TAKES_LIST},
     {"toList", to_list, JOLT_TAKES_ONE | JOLT_TAKES_LIST},
     {"sort", sort, JOLT_TAKES_ONE | JOLT_TAKES_LIST},
     {"squashNulls", squash_nulls, JOLT_AS_GIVEN | JOLT_IN_PLACE},
@@ -169,23 +166,29 @@ static jolt_box *as_list(jolt_run *run, jolt_box *values) {
 static yyjson_val *map_over(jolt_run *run, const jolt_function *function, const jolt_args *args) {
     jolt_box *results = cv_jolt_new(run, YYJSON_TYPE_ARR, args->list->count);
     for (size_t i = 0; i < args->list->count && !run->failed; i++) {
-        jolt_args item = {args->lead, args->list->at[i].value};
+        jolt_args item = {args->list->at[i].value, .lead_text = args->lead_text};
         yyjson_val *result = function->call(run, &item);
         results->at[results->count++].value = result ? result : item.one;
     }
     return &results->head;
 }
 
+static bool read_lead(const jolt_function *function, yyjson_val *lead, jolt_args *out) {
+    out->lead_text = cv_json_str(lead);
+    return function->form & JOLT_TEXT_LEAD ? yyjson_is_str(lead)
+                                           : cv_jolt_as_int(lead, &out->lead_int);
+}
+
 yyjson_val *cv_jolt_call(jolt_run *run, const jolt_function *function, jolt_box *arguments) {
     if (arguments->count == 0)
         return NULL;
     if (function->form & JOLT_AS_GIVEN)
-        return function->call(run, &(jolt_args){NULL, arguments->at[0].value, arguments});
+        return function->call(run, &(jolt_args){arguments->at[0].value, arguments});
     jolt_args args = {.list = as_list(run, arguments)};
-    if (function->form & JOLT_HAS_LEAD) {
-        if (!args.list || args.list->count < 2)
+    if (function->form & (JOLT_TEXT_LEAD | JOLT_INT_LEAD)) {
+        if (!args.list || args.list->count < 2 ||
+            !read_lead(function, args.list->at[0].value, &args))
             return NULL;
-        args.lead = args.list->at[0].value;
         arguments = cv_jolt_new(run, YYJSON_TYPE_ARR, 0);
         arguments->at = args.list->at + 1;
         arguments->count = args.list->count - 1;

@@ -6,18 +6,20 @@
 
 /* Several arguments are the same to a function as one list. It gets either one or list. */
 typedef struct {
-    yyjson_val *lead;
     yyjson_val *one;
     jolt_box *list;
+    cv_str lead_text;
+    int32_t lead_int;
 } jolt_args;
 
 enum {
     JOLT_TAKES_ONE = 1,
     JOLT_TAKES_LIST = 2,
     JOLT_MAPS = 4,      /* over a list, keeping the items that give no result */
-    JOLT_HAS_LEAD = 8,  /* its first argument is a setting */
-    JOLT_AS_GIVEN = 16, /* gets its first argument as one, null too, and all of them as list */
-    JOLT_IN_PLACE = 32, /* edits the container that it is given */
+    JOLT_TEXT_LEAD = 8, /* its first argument is set apart, and must be text */
+    JOLT_INT_LEAD = 16,
+    JOLT_AS_GIVEN = 32, /* gets its first argument as one, null too, and all of them as list */
+    JOLT_IN_PLACE = 64, /* edits the container that it is given */
     JOLT_EACH = JOLT_TAKES_ONE | JOLT_MAPS,
 };
 

@@ -259,11 +259,10 @@ static double round_to(double x, int digits) {
 }
 
 static yyjson_val *divide_and_round(jolt_run *run, const jolt_args *args) {
-    int32_t digits;
     double result;
-    if (!cv_jolt_as_int(args->lead, &digits) || !quotient(args->list, &result) || !isfinite(result))
+    if (!quotient(args->list, &result) || !isfinite(result))
         return NULL;
-    return value_of(run, real_number(round_to(result, digits) + 0.0)); /* which is never -0.0 */
+    return value_of(run, real_number(round_to(result, args->lead_int) + 0.0)); /* no -0.0 */
 }
 
 const jolt_function cv_jolt_number_functions[] = {
@@ -281,6 +280,6 @@ const jolt_function cv_jolt_number_functions[] = {
     {"longSubtract", long_subtract, JOLT_TAKES_LIST},
     {"doubleSubtract", double_subtract, JOLT_TAKES_LIST},
     {"divide", divide, JOLT_TAKES_LIST},
-    {"divideAndRound", divide_and_round, JOLT_HAS_LEAD | JOLT_TAKES_LIST},
+    {"divideAndRound", divide_and_round, JOLT_INT_LEAD | JOLT_TAKES_LIST},
     {0},
 };

@@ -109,15 +109,13 @@ static yyjson_val *to_boolean(jolt_run *run, const jolt_args *args) {
 
 /* Also concat, which has no lead. */
 static yyjson_val *join(jolt_run *run, const jolt_args *args) {
-    if (args->lead && !yyjson_is_str(args->lead))
-        return NULL;
     cv_buf *out = begin_text(run);
     for (size_t i = 0; i < args->list->count; i++) {
         size_t start = out->len;
         if (!jolt_is_null(args->list->at[i].value))
             cv_jolt_describe(run, args->list->at[i].value, out);
         if (out->len > start && i + 1 < args->list->count)
-            cv_buf_add(out, cv_json_str(args->lead));
+            cv_buf_add(out, args->lead_text);
     }
     return end_text(run);
 }
@@ -125,8 +123,8 @@ static yyjson_val *join(jolt_run *run, const jolt_args *args) {
 static yyjson_val *split(jolt_run *run, const jolt_args *args) {
     cv_regex *regex;
     cv_err fault;
-    if (!yyjson_is_str(args->lead) || !yyjson_is_str(args->one) ||
-        !cv_regex_cached(&run->patterns, cv_json_str(args->lead), 0, &regex, &fault))
+    if (!yyjson_is_str(args->one) ||
+        !cv_regex_cached(&run->patterns, args->lead_text, 0, &regex, &fault))
         return NULL;
     cv_str text = cv_json_str(args->one);
     jolt_box *pieces = cv_jolt_new(run, YYJSON_TYPE_ARR, 4);
@@ -163,11 +161,11 @@ static yyjson_val *substring(jolt_run *run, const jolt_args *args) {
 static yyjson_val *pad(jolt_run *run, const jolt_args *args, bool on_left) {
     const jolt_entry *at = args->list->at;
     int32_t width;
-    if (!yyjson_is_str(args->lead) || args->list->count < 2 ||
-        !cv_jolt_as_int(at[0].value, &width) || width <= 0 || width > MAX_PADDED_WIDTH ||
-        !yyjson_is_str(at[1].value) || cv_jolt_text_length(cv_json_str(at[1].value)) != 1)
+    if (args->list->count < 2 || !cv_jolt_as_int(at[0].value, &width) || width <= 0 ||
+        width > MAX_PADDED_WIDTH || !yyjson_is_str(at[1].value) ||
+        cv_jolt_text_length(cv_json_str(at[1].value)) != 1)
         return NULL;
-    cv_str text = cv_json_str(args->lead);
+    cv_str text = args->lead_text;
     cv_buf *out = begin_text(run);
     if (!on_left)
         cv_buf_add(out, text);
@@ -193,10 +191,10 @@ const jolt_function cv_jolt_text_functions[] = {
     {"toString", to_string, JOLT_EACH},
     {"toBoolean", to_boolean, JOLT_EACH},
     {"concat", join, JOLT_TAKES_LIST},
-    {"join", join, JOLT_HAS_LEAD | JOLT_TAKES_LIST},
-    {"split", split, JOLT_HAS_LEAD | JOLT_EACH},
+    {"join", join, JOLT_TEXT_LEAD | JOLT_TAKES_LIST},
+    {"split", split, JOLT_TEXT_LEAD | JOLT_EACH},
     {"substring", substring, JOLT_TAKES_LIST},
-    {"leftPad", left_pad, JOLT_HAS_LEAD | JOLT_TAKES_LIST},
-    {"rightPad", right_pad, JOLT_HAS_LEAD | JOLT_TAKES_LIST},
+    {"leftPad", left_pad, JOLT_TEXT_LEAD | JOLT_TAKES_LIST},
+    {"rightPad", right_pad, JOLT_TEXT_LEAD | JOLT_TAKES_LIST},
     {0},
 };
