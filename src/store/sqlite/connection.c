@@ -156,8 +156,8 @@ static int wait_while_busy(void *self, int tries) {
 /* The write-ahead log lets readers, this run's sources among them, go on during a load.
  * legacy_alter_table lets a stage take the name of a missing table that a view refers to. */
 static const char writer_setup[] =
-    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384; "
-    "PRAGMA legacy_alter_table = ON";
+    "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
+    "PRAGMA cache_size = -16384; PRAGMA legacy_alter_table = ON";
 
 bool cv_sqlite_connect(const cv_db_options *options, const cv_store_env *env, bool writes,
                        cv_sqlite **out, cv_err *err) {
