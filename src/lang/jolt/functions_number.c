@@ -250,6 +250,9 @@ static double round_to(double x, int digits) {
     }
     if (digits > MOST_DIGITS)
         return x;
+    double scale = pow(10, digits), scaled = x * scale, nearest = round(scaled);
+    if (digits <= 22 && fabs(scaled) < 0x1p40 && fabs(scaled - nearest) < 0.499)
+        return nearest / scale; /* both are exact, and the product's error cannot reach a half */
     /* printf is exact, but takes a half to even. A half is an odd multiple of 2^-(digits+1). */
     if (fabs(fmod(ldexp(x, digits + 1), 2)) == 1)
         x = nextafter(x, copysign(INFINITY, x));

@@ -224,7 +224,7 @@ const jolt_rule *cv_jolt_literal(const jolt_spec *spec, cv_str key) {
         end = CV_MIN(at + 1, end);
     }
     for (; at < end; at++)
-        if (cv_str_eq(spec->literals.at[at]->name, key))
+        if (jolt_same_key(spec->literals.at[at]->name, key))
             return spec->literals.at[at];
     return NULL;
 }
@@ -240,14 +240,15 @@ static size_t first_character_length(cv_str text) {
  */
 bool cv_jolt_fits(const jolt_rule *rule, cv_str key, bool stars_may_be_empty) {
     if (rule->stars == 0)
-        return cv_str_eq(rule->name, key);
+        return jolt_same_key(rule->name, key);
     if (rule->kind == JOLT_ANY) {
         rule->captures[0] = key;
         return true;
     }
     cv_str prefix = rule->pieces[0], suffix = rule->pieces[rule->stars];
-    if (key.len < prefix.len + suffix.len || !cv_str_eq(cv_str_upto(key, prefix.len), prefix) ||
-        !cv_str_eq(cv_str_from(key, key.len - suffix.len), suffix))
+    if (key.len < prefix.len + suffix.len ||
+        !jolt_same_key((cv_str){key.ptr, prefix.len}, prefix) ||
+        !jolt_same_key((cv_str){key.ptr + key.len - suffix.len, suffix.len}, suffix))
         return false;
     cv_str rest = {key.ptr + prefix.len, key.len - prefix.len - suffix.len};
     for (size_t i = 1; i < rule->stars; i++) {
@@ -268,7 +269,7 @@ const jolt_rule *cv_jolt_computed(jolt_run *run, const jolt_spec *spec, cv_str k
         const jolt_rule *rule = spec->computed.at[i];
         cv_str wanted;
         if (rule->kind == JOLT_TEMPLATE
-                ? cv_jolt_expand(run, rule->tokens, level, &wanted) && cv_str_eq(wanted, key)
+                ? cv_jolt_expand(run, rule->tokens, level, &wanted) && jolt_same_key(wanted, key)
                 : cv_jolt_fits(rule, key, stars_may_be_empty))
             return rule;
     }

@@ -123,7 +123,7 @@ yyjson_val *cv_jolt_element(jolt_run *run, yyjson_val *list, size_t index) {
 static uint32_t *cell_for(const jolt_box *object, cv_str key) {
     struct jolt_index *index = object->index;
     size_t at = cv_hash(key, (uintptr_t)index) & index->mask;
-    while (index->cells[at] && !cv_str_eq(object->at[index->cells[at] - 1].key, key))
+    while (index->cells[at] && !jolt_same_key(object->at[index->cells[at] - 1].key, key))
         at = (at + 1) & index->mask;
     return &index->cells[at];
 }
@@ -149,9 +149,9 @@ yyjson_val **cv_jolt_find(jolt_run *run, jolt_box *object, cv_str key) {
         uint32_t cell = *cell_for(object, key);
         return cell ? &object->at[cell - 1].value : NULL;
     }
-    for (size_t i = 0; i < object->count; i++)
-        if (cv_str_eq(object->at[i].key, key))
-            return &object->at[i].value;
+    for (jolt_entry *entry = object->at, *end = entry + object->count; entry < end; entry++)
+        if (jolt_same_key(entry->key, key))
+            return &entry->value;
     return NULL;
 }
 

@@ -59,6 +59,12 @@ static inline jolt_box *jolt_as_box(yyjson_val *value) {
     return yyjson_is_ctn(value) && value->tag & JOLT_BOXED ? (jolt_box *)value : NULL;
 }
 
+/* Keys of one length mostly differ in their last byte, which saves calling memcmp. */
+static inline bool jolt_same_key(cv_str a, cv_str b) {
+    return a.len == b.len && (a.len == 0 || (a.ptr[a.len - 1] == b.ptr[a.len - 1] &&
+                                             (a.ptr == b.ptr || memcmp(a.ptr, b.ptr, a.len) == 0)));
+}
+
 static inline size_t jolt_size(yyjson_val *container) {
     jolt_box *box = jolt_as_box(container);
     return box ? box->count : unsafe_yyjson_get_len(container);

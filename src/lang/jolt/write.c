@@ -9,7 +9,7 @@ typedef struct {
     size_t start;
 } writer;
 
-static bool has_room(const writer *w) {
+static inline bool has_room(const writer *w) {
     if (w->out->len - w->start > CV_RECORD_MAX_BYTES)
         cv_jolt_fail(w->run, (cv_pos){0}, "the result is past the limit of %zu MiB",
                      CV_RECORD_MAX_BYTES / CV_MIB);
@@ -18,29 +18,41 @@ static bool has_room(const writer *w) {
 
 /* Keys are short and nearly always plain, so a call to the library would be most of their cost. */
 static void write_key(cv_str key, cv_buf *out) {
-    char *to = cv_buf_reserve(out, key.len + 3);
-    bool plain = true;
+    static const char needs_care[256] = {
+        [0 ... 0x1F] = 1, ['"'] = 1, ['\\'] = 1, [0x80 ... 0xFF] = 1};
+    char *to = cv_buf_reserve(out, key.len + 3), any = 0;
+    *to++ = '"';
     for (size_t i = 0; i < key.len; i++) {
-        char byte = to[i + 1] = key.ptr[i];
-        plain &= (signed char)byte >= ' ' && byte != '"' && byte != '\\';
+        to[i] = key.ptr[i];
+        any = (char)(any | needs_care[(unsigned char)to[i]]);
     }
-    to[0] = to[key.len + 1] = '"';
-    if (plain)
-        out->len += key.len + 2;
-    else
+    if (any) {
         cv_json_write_string(out, key);
-    cv_buf_addc(out, ':');
+        cv_buf_addc(out, ':');
+        return;
+    }
+    to[key.len] = '"';
+    to[key.len + 1] = ':';
+    out->len += key.len + 3;
 }
 
-static void write_value(const writer *w, yyjson_val *value, unsigned depth) {
-    const jolt_box *box = jolt_as_box(value);
-    if (!box) {
-        cv_json_write(w->out, jolt_is_null(value) ? NULL : value);
-        return;
-    }
+static void write_box(const writer *w, jolt_box *box, unsigned depth);
+
+static inline void write_value(const writer *w, yyjson_val *value, unsigned depth) {
+    if (jolt_as_box(value))
+        write_box(w, jolt_as_box(value), depth);
+    else if (jolt_is_null(value) || yyjson_is_bool(value))
+        cv_buf_adds(w->out, jolt_is_null(value)     ? "null"
+                            : yyjson_is_true(value) ? "true"
+                                                    : "false");
+    else
+        cv_json_write(w->out, value);
+}
+
+static void write_box(const writer *w, jolt_box *box, unsigned depth) {
     if (!cv_jolt_may_descend(w->run, depth))
         return;
-    bool is_object = yyjson_is_obj(value);
+    bool is_object = yyjson_is_obj(&box->head);
     cv_buf_addc(w->out, is_object ? '{' : '[');
     for (size_t i = 0; i < box->count && has_room(w); i++) {
         if (i)
