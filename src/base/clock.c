@@ -18,6 +18,12 @@ cv_nanos cv_wall_now(void) {
     return read_clock(CLOCK_REALTIME);
 }
 
+uint64_t cv_random(void) {
+    uint64_t bits = 0;
+    arc4random_buf(&bits, sizeof bits);
+    return bits;
+}
+
 static cv_str take_span(cv_str *text, const char *allowed) {
     size_t len = 0;
     while (len < text->len && text->ptr[len] && strchr(allowed, text->ptr[len]))

@@ -18,6 +18,9 @@ cv_nanos cv_now(void);
 /* Since 1970. */
 cv_nanos cv_wall_now(void);
 
+/* Differs from run to run. */
+uint64_t cv_random(void);
+
 /* Numbers with units, summed: "500ms", "1.5s", "1h 30m". Units: ns us ms s m h d w. */
 bool cv_duration_parse(cv_str text, cv_nanos *out);
 /* Rounded, for people: "250ms", "1.5s", "2m30s". */

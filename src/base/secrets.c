@@ -7,8 +7,13 @@
 
 enum { SHORTEST_INSIDE_A_WORD = 6 };
 
-/* A reference is "${secret:N}", or "${secret:N%}" where the secret was percent-encoded. */
+/* A reference is "${secret:TAG}", or "${secret:TAG%}" where the secret was percent-encoded.
+ * The tag is enough of a hash to tell secrets apart, and too little to recover one. */
 #define REFERENCE "${secret:"
+
+static long long tag_of(cv_str secret) {
+    return (long long)(cv_hash(secret, 0) % 10000000);
+}
 
 static void add_once(cv_secrets *secrets, cv_str value) {
     for (size_t i = 0; i < secrets->values.count; i++)
@@ -117,7 +122,7 @@ static void replace(const cv_secrets *secrets, cv_str text, bool by_reference, c
         if (!width)
             cv_buf_addc(out, text.ptr[at]);
         else if (by_reference)
-            cv_buf_printf(out, REFERENCE "%zu%s}", which,
+            cv_buf_printf(out, REFERENCE "%lld%s}", tag_of(secrets->values.at[which]),
                           cv_str_eq(found, secrets->values.at[which]) ? "" : "%");
         else
             cv_buf_adds(out, "***");
@@ -139,9 +144,12 @@ bool cv_secrets_reveal(const cv_secrets *secrets, cv_str text, cv_buf *out) {
         text = cv_str_from(text, at + strlen(REFERENCE));
         cv_str number = cv_str_cut(&text, '}');
         bool encoded = cv_str_ends(number, "%");
-        int64_t which = 0;
-        if (!cv_str_to_int(cv_str_upto(number, number.len - encoded), &which) ||
-            (uint64_t)which >= secrets->values.count)
+        int64_t tag = -1;
+        cv_str_to_int(cv_str_upto(number, number.len - encoded), &tag);
+        size_t which = 0;
+        while (which < secrets->values.count && tag_of(secrets->values.at[which]) != tag)
+            which++;
+        if (which == secrets->values.count)
             return false;
         if (encoded)
             cv_percent_encode(secrets->values.at[which], "", out);

@@ -15,6 +15,6 @@ void cv_secrets_add(cv_secrets *secrets, cv_str value);
 void cv_secrets_mask(const cv_secrets *secrets, cv_str text, cv_buf *out);
 /* For text that is stored and used again: puts a reference for each secret. */
 void cv_secrets_hide(const cv_secrets *secrets, cv_str text, cv_buf *out);
-/* Undoes cv_secrets_hide, for secrets added in the same order. False if one is unknown. */
+/* Undoes cv_secrets_hide. False if a reference is to a secret that is not among these. */
 bool cv_secrets_reveal(const cv_secrets *secrets, cv_str text, cv_buf *out);
 void cv_secrets_drop(cv_secrets *secrets);

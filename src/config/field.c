@@ -97,3 +97,25 @@ bool cv_as_struct(cv_decoder *d, const cv_node *node, const cv_field *field, voi
                   cv_err *err) {
     return cv_decode_over(d, node, field->detail, out, err);
 }
+
+bool cv_decode_type(cv_decoder *d, const cv_node *map, const char *const *names, size_t *which,
+                    cv_err *err) {
+    const cv_node *type = cv_node_get(map, "type");
+    unsigned choice = 0;
+    if (!cv_expect(map, CV_MAP, err))
+        return false;
+    if (!type)
+        return cv_fail_at(err, map->key_pos, "'type' is missing");
+    if (!cv_as_choice(d, type, &(cv_field){.detail = names}, &choice, err))
+        return cv_wrap(err, "type");
+    *which = choice;
+    return true;
+}
+
+const cv_node *cv_long_form(cv_decoder *d, const cv_node *node, const char *key) {
+    if (node->kind == CV_MAP)
+        return node;
+    cv_node *map = cv_node_new(d->arena, CV_MAP, CV_STR(""), node->pos);
+    cv_node_add(map, key, cv_node_copy(d->arena, node))->written_as = NULL;
+    return map;
+}

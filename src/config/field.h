@@ -10,7 +10,7 @@
 typedef struct {
     cv_arena *arena;
     cv_log *log; /* takes warnings, and the secrets that are found */
-    const cv_variables *variables;
+    cv_variables *variables;
 } cv_decoder;
 
 typedef struct cv_field cv_field;
@@ -46,6 +46,12 @@ bool cv_decode(cv_decoder *d, const cv_node *map, const cv_field *fields, void *
 /* The same over a struct that is already filled: presets are not applied. */
 bool cv_decode_over(cv_decoder *d, const cv_node *map, const cv_field *fields, void *out,
                     cv_err *err);
+
+/* Which of names, ending in NULL, the 'type' of a mapping is. */
+bool cv_decode_type(cv_decoder *d, const cv_node *map, const char *const *names, size_t *which,
+                    cv_err *err);
+/* node itself if it is a mapping, and else {key: node}: for settings that have a short form. */
+const cv_node *cv_long_form(cv_decoder *d, const cv_node *node, const char *key);
 
 /* A scalar with its variables replaced, as the flags say. The text ends in a NUL. */
 bool cv_decode_scalar(cv_decoder *d, const cv_node *node, unsigned flags, cv_source *out,

@@ -41,16 +41,6 @@ static void note_variable(cv_secrets *secrets, unsigned flags, cv_str before, cv
     }
 }
 
-static void add_value(cv_buf *out, unsigned flags, cv_str value) {
-    for (size_t at;
-         flags & CV_TEMPLATE && (at = cv_str_find(value, CV_STR("{{"))) != CV_NOT_FOUND;) {
-        cv_buf_add(out, cv_str_upto(value, at));
-        cv_buf_adds(out, "\\{{");
-        value = cv_str_from(value, at + 2);
-    }
-    cv_buf_add(out, value);
-}
-
 static bool expand(cv_decoder *d, const cv_node *node, unsigned flags, cv_buf *out, cv_err *err) {
     cv_str rest = node->text;
     for (cv_reference reference; cv_next_reference(&rest, out, &reference);) {
@@ -58,11 +48,15 @@ static bool expand(cv_decoder *d, const cv_node *node, unsigned flags, cv_buf *o
         if (value) {
             note_variable(&d->log->secrets, flags | (flags & CV_SECRET ? CV_SECRET_VARIABLES : 0),
                           cv_buf_str(out), cv_str_of(value));
-            add_value(out, flags, cv_str_of(value));
+            if (flags & CV_TEMPLATE)
+                cv_escape_tags(cv_str_of(value), out);
+            else
+                cv_buf_adds(out, value);
         } else if (reference.has_fallback) {
             cv_buf_add(out, reference.fallback);
         } else {
             cv_source source = cv_node_source(node);
+            d->variables->one_was_unset = true;
             return cv_fail_at(
                 err, cv_source_pos(&source, (size_t)(reference.name.ptr - node->text.ptr) - 2),
                 "the variable %.*s is not set", CV_FMT(reference.name));

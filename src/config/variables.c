@@ -17,7 +17,8 @@ bool cv_variables_load(cv_variables *variables, cv_arena *arena, const char *fil
     size_t lines = 1;
     for (size_t i = 0; i < rest.len; i++)
         lines += rest.ptr[i] == '\n';
-    *variables = (cv_variables){file, CV_ARENA_ARRAY(arena, cv_variable_entry, lines), 0};
+    variables->file = file;
+    variables->entries = CV_ARENA_ARRAY(arena, cv_variable_entry, lines);
     while (rest.len) {
         cv_str line = cv_str_cut(&rest, '\n');
         if (!cv_str_has(line, "="))
@@ -89,6 +90,15 @@ void cv_escape_references(cv_str text, cv_buf *out) {
         cv_reference reference;
         size_t width = 0;
         cv_buf_adds(out, read_reference(text, &reference, &width) ? "$${" : "${");
+    }
+    cv_buf_add(out, text);
+}
+
+void cv_escape_tags(cv_str text, cv_buf *out) {
+    for (size_t at; (at = cv_str_find(text, CV_STR("{{"))) != CV_NOT_FOUND;) {
+        cv_buf_add(out, cv_str_upto(text, at));
+        cv_buf_adds(out, "\\{{");
+        text = cv_str_from(text, at + 2);
     }
     cv_buf_add(out, text);
 }

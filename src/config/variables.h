@@ -13,6 +13,8 @@ typedef struct {
     const char *file;           /* of secrets, which come before the environment */
     cv_variable_entry *entries; /* what the file holds */
     size_t count;
+    bool keep_references; /* the pipeline will be printed, so a dialect must put no value in it */
+    bool one_was_unset;   /* decoding failed for want of a value */
 } cv_variables;
 
 /* Reads NAME=value lines. Both sides are trimmed, the first line for a name wins, and quotes and
@@ -35,3 +37,5 @@ typedef struct {
 bool cv_next_reference(cv_str *rest, cv_buf *out, cv_reference *reference);
 /* Appends text so that none of it reads as a reference. */
 void cv_escape_references(cv_str text, cv_buf *out);
+/* Appends text so that none of it reads as a template's tag. */
+void cv_escape_tags(cv_str text, cv_buf *out);

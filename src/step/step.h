@@ -15,7 +15,8 @@ typedef struct {
      * It is built on first use, so ask only if it is needed. */
     yyjson_val *(*response)(void *reply);
     void *reply;
-    struct cv_client *client; /* the stream's own, for steps that make requests */
+    const struct cv_reply *head; /* that reply as it came, without its body; or NULL */
+    struct cv_client *client;    /* the stream's own, for steps that make requests */
     const cv_log *log;
 } cv_scope;
 

@@ -32,6 +32,8 @@ typedef struct {
     cv_texts key; /* top-level fields; with them, a table is upserted whatever the mode */
     cv_write_mode mode;
     bool graph; /* the records are graph elements */
+    uint64_t
+        run; /* from begin on: random, but the same for a run that finishes an earlier one's work */
 } cv_lane;
 
 /* What the engine lends to a store. It outlives the store. */
@@ -40,7 +42,9 @@ typedef struct {
     struct cv_http *http;
     bool keep_existing; /* refuse to replace a file or table that exists */
     bool once;          /* an endless source ends when it has caught up */
-    /* Counts one record as not stored. The sink goes on with the others. */
+    bool one_at_a_time; /* the run may end after any record, so a source with a position should read
+                           one a call */
+                        /* Counts one record as not stored. The sink goes on with the others. */
     void (*reject)(void *engine, const cv_lane *lane, cv_str record_json, const cv_err *cause);
     /* True once the user has asked the run to stop, so that a long wait can end. */
     bool (*stopping)(void *engine);
@@ -125,6 +129,9 @@ struct cv_store {
     const struct cv_http_config *http; /* the pipeline's 'http', for stores that make requests */
     /* Traits. */
     bool endless;    /* as a source */
+    bool read_once;  /* as a source, it cannot be read from its start again */
+    cv_nanos linger; /* as a sink, how long it would like to go between calls of sync */
+    bool sends;      /* as a sink, it makes idempotency keys from its lanes' run */
     bool one_output; /* as a sink, all lanes share it, so the engine tags records with their stream
                       */
     bool in_turn;    /* as a sink, finite streams must write one after the other */

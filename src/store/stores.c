@@ -39,17 +39,15 @@ static bool find_type(cv_decoder *d, const cv_node *map, cv_store *store, cv_err
 }
 
 bool cv_store_decode(cv_decoder *d, const cv_node *node, cv_store *store, cv_err *err) {
-    if (node->kind != CV_MAP) {
-        cv_node *map = cv_node_new(d->arena, CV_MAP, CV_STR(""), node->pos);
-        cv_node_add(map, "url", cv_node_copy(d->arena, node))->written_as = NULL;
-        node = map;
-    }
+    node = cv_long_form(d, node, "url");
     if (!find_type(d, node, store, err))
         return false;
     const cv_store_type *type = store->type;
     if (store->is_source ? !type->source : !type->sink)
         return cv_fail_at(err, node->pos, "the %s store cannot be %s", type->name,
                           store->is_source ? "read" : "written");
+    store->read_once =
+        !strcmp(store->label, "-") || cv_str_starts(cv_str_of(store->label), "/dev/");
     store->options = cv_arena_alloc(d->arena, type->options_size);
     return cv_decode(d, node, type->fields, store->options, err) &&
            (!type->prepare || type->prepare(d, node, store, err));

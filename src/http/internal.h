@@ -1,0 +1,112 @@
+/* internal.h: what the files of the HTTP loop share.
+ *
+ * A call is in exactly one of three states. It is on http->waiting while WAITING, on http->active
+ * while ACTIVE, and on no list when DONE. Only an ACTIVE call holds a slot of its host. */
+#pragma once
+
+#include "http/auth.h"
+#include "http/http.h"
+
+#include <curl/curl.h>
+#include <sys/queue.h>
+
+typedef struct {
+    const cv_rate *rate;
+    cv_nanos next_start;
+} cv_pacer;
+
+/* What is known of one origin. It lives while a call uses it or it has something to remember. */
+typedef struct {
+    char *origin;
+    size_t calls;
+    int64_t active;
+    int64_t allowance; /* a cap on active that 429 and 503 halve and successes raise; 0 is none */
+    int64_t successes;
+    cv_nanos paused_until;
+    bool pause_announced;
+    CV_VEC(cv_pacer) pacers;
+} cv_host;
+
+typedef enum { CV_CALL_DONE, CV_CALL_WAITING, CV_CALL_ACTIVE } cv_call_state;
+TAILQ_HEAD(cv_calls, cv_call);
+
+struct cv_http {
+    cv_log *log;
+    CURLM *multi;
+    struct cv_calls waiting, active;
+    CV_VEC(cv_client *) clients;
+    CV_VEC(cv_host *) hosts;
+    CV_VEC(cv_session *) sessions;
+    CV_VEC(CURL *) idle_handles;
+    CV_VEC(struct curl_waitfd) watched;
+    cv_nanos left_at; /* when cv_http_wait last returned */
+    cv_nanos away;    /* all the time spent outside it */
+    uint64_t news;
+};
+
+struct cv_client {
+    cv_http *http;
+    const cv_http_config *config;
+    cv_session *session; /* NULL unless its auth fetches tokens */
+    char *home_origin;
+    cv_client_counts counts;
+};
+
+struct cv_call {
+    TAILQ_ENTRY(cv_call) link;
+    cv_call_state state;
+    cv_client *client;
+    cv_request request;
+    int64_t attempts;
+    cv_nanos not_before;
+    bool token_renewed;
+
+    /* Of the attempt in hand. */
+    int64_t redirects;
+    bool redirected_to_get;
+    cv_host *host; /* of reply.url */
+    bool trusted;
+    uint64_t token_number;
+    CURL *handle;
+    struct curl_slist *header_list;
+    cv_signing signing;
+    int times_sent;
+    curl_off_t uploaded;
+    cv_nanos started, last_heard; /* on a clock that stops outside cv_http_wait */
+    bool head_complete, server_asked_pause;
+    bool paused;    /* a CV_ENDLESS_BODY whose owner is behind */
+    bool connected; /* a CV_SOCKET, which stays ACTIVE */
+    cv_reply reply;
+    cv_buf body_start; /* kept for errors, since a page scribbles on the body */
+    char *fault;       /* why no reply came */
+    bool fault_is_final;
+    char curl_error[CURL_ERROR_SIZE];
+};
+
+/* host.c */
+cv_host *cv_host_take(cv_http *http, cv_str origin);
+void cv_host_free(cv_host *host);
+/* When a call with these settings may start: CV_NEVER while the host is full. */
+cv_nanos cv_host_ready_at(cv_host *host, const cv_http_config *config, const cv_log *log,
+                          cv_nanos now);
+void cv_host_count_start(cv_host *host, const cv_http_config *config, cv_nanos now);
+/* Learns from a reply. Returns whether it asked for a pause. */
+bool cv_host_heed(cv_host *host, const cv_http_config *config, const cv_reply *reply);
+
+/* transfer.c: one attempt on one libcurl handle. */
+void cv_transfer_start(cv_call *call);
+void cv_transfer_stop(cv_call *call);
+/* The headers to send, as lines, for a call that has started. */
+void cv_transfer_headers(const cv_call *call, cv_buf *out);
+
+/* call.c */
+void cv_call_end_attempt(cv_call *call, CURLcode result);
+/* Ends the attempt on the reply that the call holds, or follows where that leads. */
+void cv_call_take_reply(cv_call *call);
+CV_PRINTF(3, 4) void cv_call_abort(cv_call *call, bool final, const char *format, ...);
+void cv_call_move(cv_call *call, cv_call_state state);
+bool cv_call_is_repeatable(const cv_call *call);
+
+static inline cv_nanos cv_loop_time(const cv_http *http) {
+    return cv_now() - http->away;
+}

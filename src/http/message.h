@@ -1,0 +1,72 @@
+/* message.h: requests and replies as plain data. Headers are "Name: value\n" lines. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/spool.h"
+#include "codec/json.h"
+
+typedef enum {
+    CV_WHOLE_BODY,   /* the reply is given when all of it has come */
+    CV_ENDLESS_BODY, /* a good reply's body is given as it comes */
+    CV_SOCKET,       /* only connects, for a WebSocket */
+} cv_exchange;
+
+/* Owns its buffers. Zero is a GET that still needs its URL. */
+typedef struct {
+    const char *method; /* borrowed, upper case */
+    cv_buf url;
+    cv_buf headers; /* like the client's own, they go only to an origin that it trusts */
+    cv_buf body;
+    const char *content_type; /* borrowed; a Content-Type header comes before it */
+    cv_exchange exchange;
+    bool repeatable;     /* a POST or PATCH that may be sent again though the server got it */
+    bool must_land;      /* a write: no redirect may turn it into a GET */
+    bool anonymous;      /* gets no auth: it is how a token is fetched, and its body is secret */
+    cv_nanos not_before; /* by cv_now() */
+    cv_nanos timeout;    /* in place of the client's, if not 0 */
+    const char *route;   /* borrowed; what metrics call it */
+} cv_request;
+
+const char *cv_request_method(const cv_request *request);
+/* Whether the method only reads. */
+bool cv_method_is_safe(const char *method);
+void cv_request_copy(cv_request *to, const cv_request *from);
+void cv_request_drop(cv_request *request);
+
+typedef enum { CV_IN_QUERY, CV_IN_BODY } cv_param_place;
+
+/* Sets a parameter to a string or number. In a JSON body the name is a path such as
+ * "variables.after", whose objects are made as needed. */
+bool cv_request_set_param(cv_request *request, cv_param_place place, const char *name,
+                          yyjson_val *value, cv_err *err);
+
+/* Fails where the name or the value would change the shape of the request. */
+bool cv_headers_add(cv_buf *headers, cv_str name, cv_str value, cv_err *err);
+/* Takes the first header off *rest; false when there is none. */
+bool cv_headers_next(cv_str *rest, cv_str *name, cv_str *value);
+/* The first value of that name, in any letter case. Its ptr is NULL if there is none. */
+cv_str cv_headers_get(cv_str headers, cv_str name);
+/* The target of the first Link with that relation, by RFC 8288. */
+bool cv_headers_link(cv_str headers, const char *relation, cv_str *target);
+
+typedef struct cv_reply {
+    int status;
+    char version[4]; /* "1.0", "1.1" or "2" */
+    cv_buf url;      /* after any redirects, without a query key that auth added */
+    cv_buf headers;  /* as they came, in order */
+    cv_spool body;   /* without its content encoding */
+} cv_reply;
+
+static inline bool cv_status_is_success(int status) {
+    return status >= 200 && status < 300;
+}
+
+static inline cv_str cv_reply_header(const cv_reply *reply, const char *name) {
+    return cv_headers_get(cv_buf_str(&reply->headers), cv_str_of(name));
+}
+
+/* Takes one line of a reply's head. A status line starts it anew. */
+void cv_reply_add_head_line(cv_reply *reply, cv_str line);
+/* Appends the whole body; fails past CV_RECORD_MAX_BYTES. */
+bool cv_reply_read_body(const cv_reply *reply, cv_buf *out, cv_err *err);
+void cv_reply_drop(cv_reply *reply);

@@ -1,0 +1,111 @@
+#include "http/retry.h"
+
+const cv_field cv_retry_fields[] = {
+    {"attempts", cv_as_count, offsetof(cv_retry, attempts),
+     "Tries for each request, the first included", "6", CV_POSITIVE},
+    {"delay", cv_as_duration, offsetof(cv_retry, delay),
+     "The first wait; it doubles with each failure", "250ms"},
+    {"max_delay", cv_as_duration, offsetof(cv_retry, max_delay), "Where the doubling stops", "30s"},
+    {"max_wait", cv_as_duration, offsetof(cv_retry, max_wait),
+     "The longest pause that a server can ask for", "1h"},
+    {"statuses", cv_as_statuses, offsetof(cv_retry, statuses), "The statuses that are retried",
+     "408, 429, 5xx"},
+    {0},
+};
+
+bool cv_status_range_parse(cv_str text, cv_pos pos, cv_status_range *out, cv_err *err) {
+    text = cv_str_trim(text);
+    bool is_class = cv_str_is_nocase(cv_str_from(text, 1), "xx");
+    int64_t number = 0;
+    if (cv_str_is(text, "default"))
+        *out = (cv_status_range){0, 999};
+    else if (text.len != 3 || !cv_str_to_int(cv_str_upto(text, is_class ? 1 : 3), &number) ||
+             number < (is_class ? 1 : 100))
+        return cv_fail_at(err, pos, "expected a status such as 404, 4xx or default, found '%.*s'",
+                          CV_FMT(text));
+    else if (is_class)
+        *out = (cv_status_range){(int)number * 100, (int)number * 100 + 99};
+    else
+        *out = (cv_status_range){(int)number, (int)number};
+    return true;
+}
+
+bool cv_as_statuses(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
+                    cv_err *err) {
+    cv_texts texts = {0};
+    if (!cv_as_texts(d, node, field, &texts, err))
+        return false;
+    size_t most = 0;
+    for (size_t i = 0; i < texts.count; i++)
+        most += strlen(texts.at[i]) / 3 + 1;
+    cv_statuses statuses = {CV_ARENA_ARRAY(d->arena, cv_status_range, most), 0};
+    for (size_t i = 0; i < texts.count; i++)
+        for (cv_str rest = cv_str_of(texts.at[i]); rest.len;)
+            if (!cv_status_range_parse(cv_str_cut(&rest, ','), node->pos,
+                                       &statuses.at[statuses.count++], err))
+                return false;
+    *(cv_statuses *)out = statuses;
+    return true;
+}
+
+bool cv_statuses_have(cv_statuses statuses, int status) {
+    for (size_t i = 0; i < statuses.count; i++)
+        if (status >= statuses.at[i].least && status <= statuses.at[i].most)
+            return true;
+    return false;
+}
+
+cv_nanos cv_backoff(const cv_retry *retry, int64_t failures, double chance) {
+    double longest = (double)CV_MAX(retry->max_delay, retry->delay);
+    double wait = (double)retry->delay * (double)(1ULL << CV_MIN(CV_MAX(failures, 1) - 1, 62));
+    wait = CV_MIN(wait, longest) * (1 + chance / 4);
+    return (cv_nanos)CV_MIN(wait, longest);
+}
+
+double cv_chance(void) {
+    return (uint32_t)cv_random() / 4294967296.0;
+}
+
+/* Seconds from now, from a number of seconds, a duration, an epoch time or a date. */
+static bool read_wait(cv_str text, double now, double *seconds) {
+    const double first_epoch_seconds = 1e9, first_epoch_milliseconds = 1e12;
+    cv_time moment;
+    cv_nanos duration = 0;
+    if (cv_str_to_double(text, seconds)) {
+        if (*seconds >= first_epoch_milliseconds)
+            *seconds /= 1000;
+        if (*seconds >= first_epoch_seconds)
+            *seconds -= now;
+    } else if (cv_time_parse(text, &moment)) {
+        *seconds = (double)moment.seconds + moment.nanos / 1e9 - now;
+    } else if (cv_duration_parse(text, &duration)) {
+        *seconds = (double)duration / CV_SECOND;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool read_quota_reset(const cv_reply *reply, double now, double *seconds) {
+    static const char *const names[][2] = {{"x-ratelimit-remaining", "x-ratelimit-reset"},
+                                           {"x-rate-limit-remaining", "x-rate-limit-reset"},
+                                           {"ratelimit-remaining", "ratelimit-reset"}};
+    for (size_t i = 0; i < CV_COUNT(names); i++) {
+        cv_str remaining = cv_reply_header(reply, names[i][0]);
+        double left = 1;
+        if (remaining.len && cv_str_to_double(remaining, &left) && left <= 0)
+            return read_wait(cv_reply_header(reply, names[i][1]), now, seconds);
+    }
+    return false;
+}
+
+bool cv_reply_asks_pause(const cv_reply *reply, cv_nanos wall_now, cv_nanos *pause) {
+    double now = (double)wall_now / CV_SECOND, seconds = 0;
+    cv_str retry_after = reply->status == 200 ? CV_STR("") : cv_reply_header(reply, "retry-after");
+    if (!(retry_after.len && read_wait(retry_after, now, &seconds)) &&
+        !read_quota_reset(reply, now, &seconds))
+        return false;
+    const double year = 365.0 * 24 * 3600;
+    *pause = (cv_nanos)(CV_MIN(CV_MAX(seconds, 0), year) * CV_SECOND);
+    return true;
+}

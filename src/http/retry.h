@@ -1,0 +1,37 @@
+/* retry.h: when to try again, and how long to wait. No I/O: the time and chance are arguments. */
+#pragma once
+
+#include "config/field.h"
+#include "http/message.h"
+
+/* One status, a class such as 4xx, or all of them. */
+typedef struct {
+    int least, most;
+} cv_status_range;
+
+/* Takes "404", "4xx" and "default". */
+bool cv_status_range_parse(cv_str text, cv_pos pos, cv_status_range *out, cv_err *err);
+
+typedef struct {
+    cv_status_range *at;
+    size_t count;
+} cv_statuses;
+
+cv_decode_fn cv_as_statuses; /* from a list, or text with commas */
+bool cv_statuses_have(cv_statuses statuses, int status);
+
+typedef struct {
+    int64_t attempts;
+    cv_nanos delay, max_delay, max_wait;
+    cv_statuses statuses;
+} cv_retry;
+
+extern const cv_field cv_retry_fields[];
+
+/* The wait after that many failures in a row. chance, in [0, 1), adds up to a quarter. */
+cv_nanos cv_backoff(const cv_retry *retry, int64_t failures, double chance);
+double cv_chance(void);
+
+/* Whether the reply asks clients to hold off, by Retry-After or by a spent quota's reset header.
+ * *pause is 0 where that moment is past. */
+bool cv_reply_asks_pause(const cv_reply *reply, cv_nanos wall_now, cv_nanos *pause);
