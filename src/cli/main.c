@@ -1,8 +1,10 @@
 #include "base/file.h"
 #include "cli/cli.h"
+#include "cli/options.h"
 #include "config/field.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -10,7 +12,40 @@
 static const struct {
     const char *name;
     cv_command_fn *run;
-} commands[] = {{"eval", cv_command_eval}};
+} commands[] = {{"run", cv_command_run},
+                {"check", cv_command_check},
+                {"convert", cv_command_convert},
+                {"redrive", cv_command_redrive},
+                {"eval", cv_command_eval}};
+
+static const char usage[] =
+    "culvert moves records between HTTP APIs and data stores.\n"
+    "\n"
+    "  culvert run FILE [OPTIONS]      run a pipeline, or another tool's config\n"
+    "  culvert check FILE              find mistakes in it, with no network\n"
+    "  culvert convert FILE            print it as a native pipeline\n"
+    "  culvert redrive FILE [OPTIONS]  try its dead letters again\n"
+    "  culvert eval LANGUAGE SOURCE    try jsonpath, handlebars, gotemplate, jolt, js or tengo\n"
+    "                                  on the JSON on standard input; -f PATH reads SOURCE\n"
+    "  culvert --help, --version\n"
+    "\n";
+
+static const char exit_statuses[] =
+    "\n"
+    "Records go to standard output, and all else to standard error. The exit status is\n"
+    "0 if every record arrived, 1 if not, and 2 for a mistake found before any request.\n";
+
+static cv_exit print_help(const cv_log *log) {
+    CV_AUTO(cv_buf) text = {0};
+    cv_buf_adds(&text, usage);
+    cv_describe_options(&text);
+    cv_buf_adds(&text, exit_statuses);
+    return cv_print(log, cv_buf_str(&text));
+}
+
+static bool asks_for_help(const char *word) {
+    return !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
+}
 
 void cv_out_of_memory(void) {
     fputs("culvert: out of memory; what the last checkpoint saved is intact\n", stderr);
@@ -34,7 +69,15 @@ cv_exit cv_print(const cv_log *log, cv_str text) {
 }
 
 static cv_exit dispatch(cv_log *log, int argc, char **argv) {
-    const char *word = argc > 1 ? argv[1] : "";
+    if (argc < 2) {
+        fputs(usage, stderr);
+        return CV_EXIT_USAGE;
+    }
+    const char *word = argv[1];
+    if (asks_for_help(word) || (argc > 2 && argv[2][0] == '-' && asks_for_help(argv[2])))
+        return print_help(log);
+    if (strcmp(word, "--version") == 0)
+        return cv_print(log, CV_STR("culvert " CULVERT_VERSION "\n"));
     for (size_t i = 0; i < CV_COUNT(commands); i++)
         if (strcmp(word, commands[i].name) == 0)
             return commands[i].run(log, argc - 1, argv + 1);
@@ -46,6 +89,10 @@ static cv_exit dispatch(cv_log *log, int argc, char **argv) {
 
 int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
+    /* Pages come and go at a steady rate, so giving their memory back would only cost faults. */
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
     cv_log log = {.most_detail = CV_LOG_INFO, .write = print_message};
     cv_exit status = dispatch(&log, argc, argv);
     cv_secrets_drop(&log.secrets);

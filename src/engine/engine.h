@@ -1,0 +1,280 @@
+/* engine.h: what the files of the engine share.
+ *
+ *   intake, live ─┐
+ *   task ─► fetch ┴─► items ─► chain ─► port ─► sinks
+ *     ▲                                  │
+ *     └────────── child flows ◄──────────┘
+ *
+ * A flow is a stream at work. The loop advances each flow as far as it can go without waiting.
+ * Between two turns of the loop these hold, which is why a checkpoint may come at any turn:
+ *
+ *  - Every port's batch is empty: what has left a fetch is in a sink, in a child's queue, or held
+ *    for its turn. No checkpoint is made while records are held.
+ *  - A task is in exactly one place: queued, parked, or inside a fetch.
+ *  - Only a flow's oldest fetch has given items, so the others can start anew after a crash. */
+#pragma once
+
+#include "base/table.h"
+#include "engine/cursor.h"
+#include "engine/run.h"
+#include "engine/saved.h"
+#include "engine/state.h"
+#include "http/http.h"
+#include "step/chain.h"
+
+#include <sys/queue.h>
+
+typedef struct cv_run cv_run;
+typedef struct cv_flow cv_flow;
+typedef struct cv_fetch cv_fetch;
+
+/* One input that a flow has to make its request for. */
+typedef struct cv_task {
+    STAILQ_ENTRY(cv_task) link;
+    int64_t ordinal; /* among the flow's inputs */
+    char *progress;  /* JSON of how far an earlier try came, or NULL */
+    cv_str input;    /* JSON, in the same allocation; empty for a stream with no 'from' */
+} cv_task;
+
+typedef struct {
+    STAILQ_HEAD(, cv_task) list;
+    size_t count;
+} cv_tasks;
+
+/* A store that is being written. */
+typedef struct {
+    const cv_store *store;
+    const cv_sink_type *type;
+    void *handle;
+    CV_VEC(cv_lane) lanes;
+    CV_VEC(cv_flow *) owners; /* of each lane; NULL for dead letters */
+    bool tags, is_open;
+} cv_sink;
+
+typedef struct {
+    cv_sink *sink;
+    size_t lane;
+} cv_target;
+
+/* An outlet at work. */
+typedef struct {
+    const cv_outlet *outlet;
+    cv_flow *flow;
+    cv_batch batch;
+    CV_VEC(cv_target) targets;
+    bool in_turn;
+    cv_spool held; /* batches that wait for the flow's turn */
+} cv_port;
+
+/* Flows that are published, resumed and started over together: a tree of streams, or all the
+ * finite trees that share an output. */
+typedef struct {
+    bool live, resumable;
+    bool spoiled; /* a record was lost, so no position may move on */
+    bool tainted; /* and no cursor can make up for it, so nothing may */
+    enum { CV_GROUP_RUNNING, CV_GROUP_PUBLISHING, CV_GROUP_PUBLISHED } phase;
+} cv_group;
+
+/* The saved cursor of each input, as JSON. */
+typedef struct {
+    uint64_t id;
+    char *saved;
+} cv_cursor_entry;
+
+struct cv_flow {
+    cv_run *run;
+    const cv_stream *stream;
+    cv_books *books;
+    cv_group *group;
+    cv_flow *parent;
+    CV_VEC(cv_flow *) children;
+    bool selected, muted; /* a muted flow only feeds its children */
+    cv_client *client;
+    cv_chain **chains; /* for each rule */
+
+    CV_VEC(cv_port *) ports; /* the first feeds the children */
+    cv_json parsed;          /* the record in hand, where there is no request */
+
+    bool sends; /* it writes to an API, with keys that are made from run_id */
+    bool finished, failed;
+    cv_nanos next_poll; /* of a root: 0 before its first pass, CV_NEVER once its last has begun */
+    cv_store_env source_env;
+    struct cv_intake *intake;
+    struct cv_live_source *live;
+    cv_cursor *own_cursor; /* of a flow with no request */
+
+    cv_tasks queue, parked; /* parked tasks have failed, and wait for the next pass */
+    CV_VEC(cv_fetch *) fetches;
+    size_t page_bytes; /* in pages that wait for an older fetch */
+
+    /* Saved in the state. */
+    uint64_t run_id;
+    int64_t next_ordinal, failures;
+    CV_VEC(cv_cursor_entry) cursors;
+    cv_table cursor_index;
+    cv_buf position;    /* JSON: of an endless source, or the validators of a poll */
+    int64_t read_count; /* of a finite source, with a hash of those records */
+    uint64_t read_hash;
+    cv_buf kept; /* JSON: all that, as of the last publish */
+
+    uint64_t unaccepted; /* failures that make the exit status 1 */
+    uint64_t outages, outages_in_a_row;
+    CV_VEC(uint64_t) recent_failures; /* for on_error.window */
+    cv_target letter_target;
+    cv_batch letters;
+};
+
+struct cv_run {
+    const cv_plan *plan;
+    const cv_run_options *options;
+    cv_log *log;
+    cv_arena arena;
+    cv_http *http;
+    cv_store_env env;
+    cv_flow *flows; /* one for each stream */
+    CV_VEC(cv_sink *) sinks;
+    CV_VEC(cv_group *) groups;
+    cv_state state;
+    struct cv_redrive *redrive;
+
+    cv_buf other_streams;               /* JSON members: the state of the streams that do not run */
+    bool drop_passes, replacing;        /* how this attempt treats the saved state */
+    bool must_start_over, must_replace; /* what it has found that the next attempt must do */
+    bool stopping;                      /* finish what is in hand, save, and end */
+    bool limit_reached;
+    bool limit_cut_item; /* not all the records of the last item were written */
+    bool ending;
+    bool broken; /* a sink failed: end at once, and save nothing */
+    bool pipe_closed;
+    uint64_t written;
+    size_t turn; /* the flow that may write to sinks that take turns */
+    size_t ports_holding;
+    cv_batch tagged;
+
+    bool unsaved; /* something has moved since the last checkpoint */
+    cv_nanos checkpoint_every, next_checkpoint;
+    cv_nanos again; /* when the loop must turn again, at the latest */
+    CV_VEC(int) fds;
+};
+
+#define CV_EACH_FLOW(flow, run)                                                                    \
+    for (cv_flow *flow = (run)->flows; flow < (run)->flows + (run)->plan->stream_count;            \
+         flow++)            /* NOLINT */                                                           \
+        if (flow->selected) /* NOLINT */
+
+static inline void cv_run_wake_at(cv_run *run, cv_nanos when) {
+    run->again = CV_MIN(run->again, when);
+}
+
+/* No more items may be handled. */
+static inline bool cv_run_halted(const cv_run *run) {
+    return run->broken || run->limit_reached || run->must_start_over;
+}
+
+/* wiring.c */
+bool cv_run_wire(cv_run *run, cv_books *books, cv_err *err);
+void cv_run_unwire(cv_run *run);
+
+/* flow.c */
+void cv_flow_advance(cv_flow *flow);
+/* Whether the flow's descendants can take more: another page, or, mid_page, more of this one. */
+bool cv_flow_has_room(const cv_flow *flow, bool mid_page);
+/* The same, of the flow's own input. */
+bool cv_flow_can_take(const cv_flow *flow, bool mid_page);
+/* Whether the flow and its descendants have nothing in hand. */
+bool cv_flow_is_drained(const cv_flow *flow);
+/* Says why, and ends the flow; a poll only ends its pass. */
+void cv_flow_fail(cv_flow *flow, const cv_err *cause);
+/* Ends the flow, and those that feed it. */
+void cv_flow_abandon(cv_flow *flow);
+/* Puts the tasks of its fetches back in the queue, each with its progress. */
+void cv_flow_recall_fetches(cv_flow *flow);
+void cv_flow_add_input(cv_flow *flow, cv_str json);
+cv_task *cv_task_new(cv_str input, int64_t ordinal, cv_str progress);
+void cv_tasks_push(cv_tasks *tasks, cv_task *task);
+void cv_tasks_clear(cv_tasks *tasks);
+
+/* items.c */
+/* Takes an item through the cursor, which may be NULL, and a rule's steps. */
+cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *cursor, cv_scope *scope,
+                            bool raw);
+/* Gives a flow its input: as tasks, or with no request straight to its steps. */
+void cv_flow_feed(cv_flow *flow, const cv_batch *batch);
+void cv_flow_feed_one(cv_flow *flow, const cv_batch *batch, size_t index);
+/* Whether it has neither a request nor steps, so that its input need not be parsed. */
+bool cv_flow_only_passes_on(const cv_flow *flow);
+/* Ends the pass of a flow that has no request. */
+void cv_flow_end_input(cv_flow *flow, bool complete);
+/* For what should have been an item, and cannot be read. */
+void cv_flow_reject_text(cv_flow *flow, cv_str text, const cv_err *cause);
+cv_cursor *cv_flow_begin_cursor(cv_flow *flow, uint64_t id, yyjson_val *progress);
+void cv_flow_finish_cursor(cv_flow *flow, uint64_t id, cv_cursor *cursor, bool complete);
+void cv_flow_set_cursor(cv_flow *flow, uint64_t id, cv_str saved);
+
+/* output.c */
+bool cv_port_drain(void *port);
+void cv_flow_drain(cv_flow *flow);
+void cv_port_send(cv_port *port, const cv_batch *batch);
+void cv_target_write(cv_run *run, cv_target target, const cv_batch *batch);
+void cv_run_pass_turn(cv_run *run);
+void cv_run_break(cv_run *run, const cv_err *cause);
+
+/* faults.c */
+typedef enum { CV_STAGE_INPUT, CV_STAGE_ITEM, CV_STAGE_RECORD } cv_stage;
+extern const char *const cv_stage_names[];
+enum { CV_LETTER_VERSION = 1 };
+
+typedef struct {
+    cv_stage stage;
+    cv_str record, input; /* JSON; input may be empty */
+    bool raw;
+    int status;        /* of the reply that an item came in */
+    const char *table; /* the outlet and store that refused a record */
+    const char *store;
+    const cv_err *cause;
+} cv_fault;
+
+/* Counts and names a failure. Returns whether state may pass it. */
+bool cv_flow_fault(cv_flow *flow, const cv_fault *fault);
+/* For a failure that state may not pass, and that nothing will try again. */
+void cv_flow_lose(cv_flow *flow, bool cursor_owes_it);
+void cv_run_reject(void *run, const cv_lane *lane, cv_str record, const cv_err *cause);
+/* Returns whether there were any. */
+bool cv_run_post_letters(cv_run *run);
+
+/* intake.c: a root flow's store. */
+void cv_intake_open(cv_flow *flow);
+void cv_intake_advance(cv_flow *flow);
+/* After a checkpoint. */
+void cv_intake_acknowledge(cv_flow *flow);
+void cv_intake_close(cv_flow *flow);
+/* Reads a source, and has the loop wait for it if it has nothing yet. */
+cv_read_status cv_run_read(cv_run *run, const cv_store *store, void *source, cv_batch *batch,
+                           cv_err *err);
+
+/* live.c: a root flow's endless body or WebSocket. */
+void cv_live_advance(cv_flow *flow);
+void cv_live_close(cv_flow *flow);
+
+/* checkpoint.c */
+void cv_run_checkpoint(cv_run *run);
+/* The first half of a checkpoint: every record is then stored or rejected. */
+bool cv_run_settle_sinks(cv_run *run, cv_err *err);
+/* Publishes the chosen lanes, and sets *any if there are some. */
+bool cv_sink_publish(cv_sink *sink, bool (*chosen)(const cv_sink *, size_t), bool *any,
+                     cv_err *err);
+/* What a saved pass must match to be gone on with. */
+uint64_t cv_flow_print(const cv_flow *flow);
+/* Overwrites out with the name of a lane's mark. */
+void cv_lane_key(const cv_run *run, const cv_sink *sink, size_t lane, cv_buf *out);
+
+/* resume.c: takes up the saved state, and begins every lane. */
+bool cv_run_resume(cv_run *run, cv_err *err);
+
+/* redrive.c */
+void cv_redrive_open(cv_run *run);
+void cv_redrive_advance(cv_run *run);
+bool cv_redrive_is_reading(const cv_run *run);
+/* Puts the letters that failed again in the place of the old ones. */
+void cv_redrive_finish(cv_run *run);
+void cv_redrive_close(cv_run *run);

@@ -1,0 +1,135 @@
+/* on_error: what becomes of a bad record or a failed input. */
+#include "engine/engine.h"
+
+enum { MOST_FAULTS_NAMED = 100 };
+
+const char *const cv_stage_names[] = {"input", "item", "record", NULL};
+
+static void write_letter(cv_flow *flow, const cv_fault *fault) {
+    const cv_secrets *secrets = &flow->run->log->secrets;
+    cv_buf *out = &flow->letters.text;
+    CV_AUTO(cv_buf) text = {0};
+    CV_AUTO(cv_buf) masked = {0};
+    cv_time now = cv_time_from_wall(cv_wall_now());
+    cv_time_format(&now, &text);
+    cv_buf_addc(out, '{');
+    cv_save_int(out, "version", CV_LETTER_VERSION);
+    cv_save_text(out, "time", cv_buf_str(&text));
+    cv_save_text(out, "stream", cv_str_of(flow->stream->name));
+    cv_save_text(out, "stage", cv_str_of(cv_stage_names[fault->stage]));
+    text.len = 0;
+    cv_err_format(fault->cause, &text);
+    cv_secrets_mask(secrets, cv_buf_str(&text), &masked);
+    cv_save_text(out, "error", cv_buf_str(&masked));
+    cv_json_hide(secrets, fault->record, cv_save_key(out, "record"));
+    if (fault->input.len)
+        cv_json_hide(secrets, fault->input, cv_save_key(out, "input"));
+    if (fault->raw)
+        cv_save_int(out, "raw", 1);
+    if (fault->status)
+        cv_save_int(out, "status", fault->status);
+    if (fault->store) {
+        masked.len = 0;
+        cv_secrets_mask(secrets, cv_str_of(fault->store), &masked);
+        cv_save_text(out, "store", cv_buf_str(&masked));
+        cv_save_text(out, "table", cv_str_of(fault->table));
+    }
+    cv_buf_addc(out, '}');
+    cv_batch_end_record(&flow->letters, false);
+}
+
+/* How many failures count against on_error.accept, this one included. */
+static int64_t count_failure(cv_flow *flow) {
+    uint64_t window = (uint64_t)flow->stream->on_error.window;
+    flow->failures++;
+    if (!window)
+        return flow->failures;
+    uint64_t now = flow->books->received + flow->books->failed_inputs;
+    size_t kept = 0;
+    for (size_t i = 0; i < flow->recent_failures.count; i++)
+        if (now - flow->recent_failures.at[i] < window)
+            flow->recent_failures.at[kept++] = flow->recent_failures.at[i];
+    flow->recent_failures.count = kept;
+    CV_PUSH(flow->recent_failures, now);
+    return (int64_t)flow->recent_failures.count;
+}
+
+static void name_fault(cv_flow *flow, const cv_fault *fault, cv_log_level level) {
+    const cv_log *log = flow->run->log;
+    if (!flow->group->live && flow->failures > MOST_FAULTS_NAMED) {
+        if (flow->failures == MOST_FAULTS_NAMED + 1)
+            cv_say(log, level, "%s: more failures follow; -v names them all", flow->stream->name);
+        level = CV_LOG_DEBUG;
+    }
+    CV_AUTO(cv_buf) cause = {0};
+    CV_AUTO(cv_buf) record = {0};
+    cv_err_format(fault->cause, &cause);
+    if (level <= log->most_detail)
+        cv_excerpt(log, fault->record, &record);
+    cv_say(log, level, "%s: %s; the %s: %s", flow->stream->name, cv_buf_cstr(&cause),
+           cv_stage_names[fault->stage], cv_buf_cstr(&record));
+}
+
+bool cv_flow_fault(cv_flow *flow, const cv_fault *fault) {
+    const cv_on_error *on_error = &flow->stream->on_error;
+    bool accepted = count_failure(flow) <= on_error->accept;
+    name_fault(flow, fault, accepted ? CV_LOG_WARNING : CV_LOG_ERROR);
+    if (!accepted && on_error->accept != CV_ACCEPT_UNSET) {
+        if (!flow->failed)
+            cv_say(flow->run->log, CV_LOG_ERROR, "%s: stopping, as on_error accepts %lld failures",
+                   flow->stream->name, (long long)on_error->accept);
+        cv_flow_abandon(flow);
+        return false;
+    }
+    if (!on_error->dead_letter)
+        return accepted;
+    flow->unaccepted += !accepted;
+    write_letter(flow, fault);
+    return true;
+}
+
+void cv_flow_lose(cv_flow *flow, bool cursor_owes_it) {
+    flow->unaccepted++;
+    flow->group->spoiled = true;
+    for (const cv_flow *source = flow; source && !cursor_owes_it; source = source->parent)
+        flow->group->tainted |= source->stream->incremental != NULL;
+}
+
+void cv_run_reject(void *context, const cv_lane *lane, cv_str record, const cv_err *cause) {
+    cv_run *run = context;
+    for (size_t i = 0; i < run->sinks.count; i++) {
+        cv_sink *sink = run->sinks.at[i];
+        for (size_t j = 0; j < sink->lanes.count; j++) {
+            cv_flow *flow = sink->owners.at[j];
+            if (&sink->lanes.at[j] != lane)
+                continue;
+            if (!flow) {
+                cv_err fatal = *cause;
+                cv_wrap(&fatal, "a dead letter was refused");
+                cv_run_break(run, &fatal);
+                return;
+            }
+            flow->books->rejected++;
+            flow->books->written -= flow->books->written > 0;
+            if (cv_flow_fault(flow, &(cv_fault){CV_STAGE_RECORD, record, .table = lane->stream,
+                                                .store = sink->store->label, .cause = cause}))
+                return;
+            /* The flow has moved on since it gave the sink this record. */
+            cv_flow_lose(flow, false);
+            flow->group->tainted = true;
+            return;
+        }
+    }
+}
+
+bool cv_run_post_letters(cv_run *run) {
+    bool any = false;
+    CV_EACH_FLOW(flow, run) {
+        if (!flow->letters.records.count)
+            continue;
+        cv_target_write(run, flow->letter_target, &flow->letters);
+        cv_batch_truncate(&flow->letters, 0);
+        any = true;
+    }
+    return any;
+}

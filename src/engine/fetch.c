@@ -1,0 +1,380 @@
+/* Asks for a task's pages, and judges each reply. */
+#include "engine/fetch.h"
+
+#include "http/url.h"
+
+/* Past this, a fetch that is not the oldest waits. */
+#define WAITING_PAGES_MAX_BYTES (4 * CV_MIB)
+enum { PAGES_BEFORE_A_CHILD_GUESSES = 4 };
+
+void cv_sheet_free(cv_sheet *sheet) {
+    if (!sheet)
+        return;
+    cv_json_drop(&sheet->response);
+    cv_buf_drop(&sheet->after.token);
+    cv_page_close(sheet->page);
+    cv_call_free(sheet->call);
+    free(sheet);
+}
+
+static void end(cv_fetch *fetch, bool failed) {
+    fetch->phase = failed ? CV_FETCH_FAILED : CV_FETCHED;
+    cv_call_free(fetch->call);
+    fetch->call = NULL;
+    cv_prefetch_drop(&fetch->prefetch);
+}
+
+static void ask(cv_fetch *fetch) {
+    cv_flow *flow = fetch->flow;
+    const cv_http_config *config = &flow->stream->http;
+    if (!cv_pager_request(&fetch->pager, &fetch->plain, &fetch->next, &fetch->failure)) {
+        end(fetch, true);
+        return;
+    }
+    cv_str url = cv_buf_str(&fetch->next.url);
+    bool is_link = fetch->pager.at.token.len && fetch->pager.config->type != CV_CURSOR;
+    if (is_link && !cv_http_trusts(config, cv_buf_cstr(&fetch->plain.url), url)) {
+        cv_fail(&fetch->failure,
+                "the next page, %.*s, is on another origin (http.also_trust can allow it)",
+                CV_FMT(url));
+        end(fetch, true);
+        return;
+    }
+    fetch->call = cv_prefetch_take(&fetch->prefetch, flow->client, &fetch->next);
+    /* Many short lists keep a host busy without guesses, which would mostly be past their ends. */
+    bool guesses =
+        flow->fetches.count && flow->fetches.at[0] == fetch &&
+        (flow->fetches.count == 1 || fetch->pager.at.pages >= PAGES_BEFORE_A_CHILD_GUESSES ||
+         cv_pager_knows_end(&fetch->pager));
+    cv_prefetch_refill(&fetch->prefetch, flow->client, &fetch->pager, &fetch->plain,
+                       guesses ? config->concurrency : 1);
+}
+
+static void begin(cv_fetch *fetch) {
+    const cv_stream *stream = fetch->flow->stream;
+    CV_AUTO(cv_json) progress = {0};
+    cv_pager_start(&fetch->pager, &stream->paging);
+    fetch->resumed = fetch->task->progress &&
+                     cv_json_parse(&progress, cv_str_of(fetch->task->progress), &fetch->failure) &&
+                     cv_fetch_load_progress(fetch, progress.root);
+    cv_place_copy(&fetch->written, &fetch->pager.at);
+    fetch->give_up_at = cv_now() + stream->wait.timeout;
+    if (cv_fetch_prepare(fetch, fetch->resumed ? cv_saved(progress.root, "cursor") : NULL,
+                         &fetch->failure))
+        ask(fetch);
+    else
+        end(fetch, true);
+}
+
+cv_fetch *cv_fetch_start(cv_flow *flow, cv_task *task) {
+    cv_fetch *fetch = CV_NEW(cv_fetch);
+    fetch->flow = flow;
+    fetch->task = task;
+    STAILQ_INIT(&fetch->sheets);
+    begin(fetch);
+    return fetch;
+}
+
+cv_task *cv_fetch_free(cv_fetch *fetch) {
+    cv_task *task = fetch->task;
+    if (fetch->phase != CV_FETCHED || !STAILQ_EMPTY(&fetch->sheets)) {
+        cv_buf progress = {0};
+        cv_fetch_save_progress(fetch, &progress);
+        free(task->progress);
+        task->progress = progress.len ? (char *)cv_buf_cstr(&progress) : NULL;
+    }
+    end(fetch, false);
+    if (fetch->latest && fetch->latest->is_spent)
+        cv_sheet_free(fetch->latest);
+    for (cv_sheet *sheet; (sheet = STAILQ_FIRST(&fetch->sheets));) {
+        STAILQ_REMOVE_HEAD(&fetch->sheets, link);
+        fetch->flow->page_bytes -= sheet->bytes;
+        cv_sheet_free(sheet);
+    }
+    cv_json_drop(&fetch->input);
+    cv_request_drop(&fetch->plain);
+    cv_request_drop(&fetch->next);
+    cv_cursor_free(fetch->cursor);
+    cv_pager_drop(&fetch->pager);
+    cv_buf_drop(&fetch->written.token);
+    cv_buf_drop(&fetch->validators);
+    free(fetch);
+    return task;
+}
+
+/* The server does not take the place where an earlier try stopped. */
+static void start_over(cv_fetch *fetch) {
+    cv_flow *flow = fetch->flow;
+    cv_say(flow->run->log, CV_LOG_WARNING,
+           "%s: cannot go on from where it stopped, so it starts again: %s", flow->stream->name,
+           fetch->failure.text);
+    end(fetch, false);
+    flow->run->must_start_over = flow->books->resumed && !flow->group->live;
+    free(fetch->task->progress);
+    fetch->task->progress = NULL;
+    cv_pager_drop(&fetch->pager);
+    cv_cursor_free(fetch->cursor);
+    fetch->cursor = NULL;
+    fetch->skip = 0;
+    fetch->phase = CV_FETCHING;
+    begin(fetch);
+}
+
+static void fail_on_call(cv_fetch *fetch, const char *why) {
+    const cv_reply *reply = cv_call_reply(fetch->call);
+    int status = reply ? reply->status : 0;
+    fetch->was_outage = !reply || status >= 500 || status == 401 || status == 408 || status == 429;
+    cv_call_fail(fetch->call, why, &fetch->failure);
+    if (fetch->resumed && !fetch->was_outage && status != 403)
+        start_over(fetch);
+    else
+        end(fetch, true);
+}
+
+static void retry_or_fail(cv_fetch *fetch, const char *why) {
+    if (!cv_call_retry(fetch->call, why))
+        fail_on_call(fetch, why);
+}
+
+static void follow(cv_fetch *fetch, cv_page_verdict verdict, const cv_call *call) {
+    if (verdict.list == CV_LIST_BROKEN) {
+        const cv_request *request = cv_call_request(call);
+        cv_wrap(&fetch->failure, "%s %.*s", cv_request_method(request),
+                CV_FMT(cv_buf_str(&request->url)));
+    }
+    if (verdict.list == CV_LIST_BROKEN && fetch->resumed && !verdict.use_page) {
+        start_over(fetch);
+        return;
+    }
+    fetch->resumed = false;
+    if (verdict.list != CV_LIST_GOES_ON) {
+        end(fetch, verdict.list == CV_LIST_BROKEN);
+        return;
+    }
+    if (fetch->conditional) { /* the validators are the first page's */
+        cv_flow_render(fetch->flow, fetch->input.root, &fetch->next, &fetch->failure);
+        cv_buf_set(&fetch->plain.headers, cv_buf_str(&fetch->next.headers));
+        fetch->conditional = false;
+    }
+    ask(fetch);
+    /* With nothing else under way, let the server work while this page is mapped and written. */
+    if (fetch->flow->fetches.count == 1 && !fetch->prefetch.calls.count)
+        cv_http_wait(fetch->flow->run->http, 0, NULL, 0);
+}
+
+static bool holds(const cv_jsonpath *test, yyjson_val *root) {
+    bool result = false;
+    cv_err ignored; /* a test that passes a limit does not hold */
+    return test && root && cv_jsonpath_test(test, root, &result, &ignored) && result;
+}
+
+static void ask_again_later(cv_fetch *fetch) {
+    const cv_wait_for *wait = &fetch->flow->stream->wait;
+    fetch->next.not_before = cv_now() + wait->every;
+    if (fetch->next.not_before > fetch->give_up_at) {
+        CV_AUTO(cv_buf) why = {0};
+        cv_buf_printf(&why, "%s did not hold within wait.timeout", cv_jsonpath_text(wait->until));
+        fail_on_call(fetch, why.ptr);
+        return;
+    }
+    cv_call_free(fetch->call);
+    fetch->call = cv_call_start(fetch->flow->client, &fetch->next);
+}
+
+/* Applies retry_when, fail_when and wait. Returns whether the reply is good. */
+static bool passes_tests(cv_fetch *fetch, yyjson_val *root) {
+    const cv_stream *stream = fetch->flow->stream;
+    CV_AUTO(cv_buf) why = {0};
+    if (holds(stream->retry_when, root)) {
+        cv_buf_printf(&why, "retry_when holds (%s)", cv_jsonpath_text(stream->retry_when));
+        retry_or_fail(fetch, why.ptr);
+    } else if (holds(stream->fail_when, root)) {
+        cv_buf_printf(&why, "the reply reports an error (%s)", cv_jsonpath_text(stream->fail_when));
+        fail_on_call(fetch, why.ptr);
+    } else if (stream->wait.until && !holds(stream->wait.until, root)) {
+        ask_again_later(fetch);
+    } else {
+        return true;
+    }
+    return false;
+}
+
+static bool has_items_path(cv_fetch *fetch, const cv_rule *rule, const cv_page_facts *facts) {
+    /* XML has no empty list: past the first page, that is what no element means. */
+    bool may_be_missing = rule->items.if_missing == CV_ABSENT_IS_EMPTY ||
+                          (facts->format == CV_FORMAT_XML && fetch->pager.at.pages);
+    if (facts->found == CV_ITEMS_FOUND ||
+        (facts->found == CV_ITEMS_NULL ? rule->items.if_null == CV_ABSENT_IS_EMPTY
+                                       : may_be_missing))
+        return true;
+    CV_AUTO(cv_buf) why = {0};
+    cv_buf_printf(&why, "the items path %s finds %s",
+                  rule->items.path ? cv_jsonpath_text(rule->items.path) : "$",
+                  facts->found == CV_ITEMS_NULL ? "null" : "nothing");
+    fail_on_call(fetch, why.ptr);
+    return false;
+}
+
+static bool means_no_body(const cv_fetch *fetch, const cv_reply *reply) {
+    const cv_stream *stream = fetch->flow->stream;
+    bool expected = reply->status == 204 || reply->status == 205 || stream->writes ||
+                    !cv_status_is_success(reply->status) ||
+                    (reply->status == 202 && stream->wait.until) ||
+                    strcmp(cv_request_method(&fetch->plain), "HEAD") == 0;
+    return reply->body.size == 0 && expected && stream->formats != 1U << CV_FORMAT_TEXT;
+}
+
+/* On false, the fetch has been dealt with. */
+static bool open_sheet(cv_fetch *fetch, cv_reply *reply, cv_sheet *sheet) {
+    const cv_stream *stream = fetch->flow->stream;
+    if (means_no_body(fetch, reply))
+        return passes_tests(fetch, NULL);
+    cv_page_hints hints = {stream->formats, sheet->rule->items.path,
+                           cv_reply_header(reply, "content-type"),
+                           cv_url_path(cv_buf_str(&reply->url))};
+    cv_err err;
+    cv_page_status status = cv_page_open(&reply->body, &hints, &sheet->page, &err);
+    if (status == CV_PAGE_MALFORMED) {
+        retry_or_fail(fetch, err.text);
+        return false;
+    }
+    if (status == CV_PAGE_REFUSED ||
+        !cv_page_next(sheet->page, &sheet->slice, &sheet->slice_count, &err)) {
+        fail_on_call(fetch, err.text);
+        return false;
+    }
+    const cv_page_facts *facts = cv_page_about(sheet->page);
+    sheet->count = facts->count;
+    return (!cv_status_is_success(reply->status) || passes_tests(fetch, facts->root)) &&
+           has_items_path(fetch, sheet->rule, facts);
+}
+
+/* How many leading items the page before has had, when rows have shifted between the two. */
+static size_t count_repeats(const cv_sheet *before, const cv_sheet *sheet, size_t overlap) {
+    CV_AUTO(cv_table) known = {0};
+    CV_AUTO(cv_buf) scratch = {0};
+    for (size_t i = 0; i < before->slice_count; i++)
+        cv_table_put(&known, cv_item_hash(before->slice[i], &scratch), 0);
+    size_t repeats = CV_MIN(overlap, sheet->slice_count);
+    while (repeats && !cv_table_find(&known, cv_item_hash(sheet->slice[repeats - 1], &scratch)))
+        repeats--;
+    return repeats;
+}
+
+static cv_page_verdict feed_pager(cv_fetch *fetch, const cv_reply *reply, cv_sheet *sheet) {
+    const cv_paging *paging = fetch->pager.config;
+    if (paging->type == CV_ONE_PAGE || !cv_status_is_success(reply->status))
+        return (cv_page_verdict){CV_LIST_ENDED, true};
+    cv_page_news news = {.reply = reply,
+                         .count = sheet->count,
+                         .items = sheet->slice,
+                         .can_compare =
+                             fetch->latest && fetch->latest->slice_count == fetch->latest->count};
+    if (sheet->page) {
+        news.root = cv_page_about(sheet->page)->root;
+        /* Taking a short page for a repeat would end the list in silence, so look at all of it. */
+        int64_t usual = fetch->pager.at.pages
+                            ? CV_MAX(fetch->pager.at.largest_count, paging->page_size)
+                            : paging->page_size;
+        news.print = cv_page_fingerprint(sheet->page, paging->type <= CV_PAGE_NUMBER &&
+                                                          (int64_t)sheet->count < usual);
+    }
+    if (sheet->slice_count < CV_MIN(sheet->count, 2))
+        news.items = NULL;
+    cv_page_verdict verdict = cv_pager_feed(&fetch->pager, &news, &fetch->failure);
+    if (verdict.overlap && fetch->latest)
+        sheet->handled = count_repeats(fetch->latest, sheet, verdict.overlap);
+    return verdict;
+}
+
+static void keep_sheet(cv_fetch *fetch, cv_sheet *sheet, bool is_last) {
+    sheet->is_last = is_last;
+    sheet->bytes = (size_t)cv_call_reply(sheet->call)->body.size;
+    cv_place_copy(&sheet->after, &fetch->pager.at);
+    STAILQ_INSERT_TAIL(&fetch->sheets, sheet, link);
+    fetch->flow->page_bytes += sheet->bytes;
+    if (fetch->latest && fetch->latest->is_spent)
+        cv_sheet_free(fetch->latest);
+    fetch->latest =
+        fetch->pager.config->total && fetch->pager.config->type <= CV_PAGE_NUMBER ? sheet : NULL;
+}
+
+static void use_reply(cv_fetch *fetch, cv_reply *reply, const cv_rule *rule) {
+    cv_sheet *sheet = CV_NEW(cv_sheet);
+    sheet->rule = rule;
+    if (!open_sheet(fetch, reply, sheet)) {
+        cv_sheet_free(sheet);
+        return;
+    }
+    if (fetch->skip &&
+        (!sheet->page || cv_page_fingerprint(sheet->page, true) != fetch->skip_print)) {
+        cv_sheet_free(sheet);
+        cv_fail(&fetch->failure, "the page that it was in has changed");
+        start_over(fetch);
+        return;
+    }
+    bool is_first = fetch->pager.at.pages == 0;
+    cv_page_verdict verdict = feed_pager(fetch, reply, sheet);
+    sheet->call = fetch->call;
+    fetch->call = NULL;
+    sheet->handled = CV_MAX(sheet->handled, fetch->skip);
+    fetch->skip = 0;
+    /* An unchanged first page says nothing of later ones. */
+    if (is_first && verdict.list == CV_LIST_ENDED && reply->status == 200 &&
+        fetch->flow->stream->poll.conditional)
+        cv_fetch_note_validators(fetch, reply);
+    if (verdict.use_page)
+        keep_sheet(fetch, sheet, verdict.list != CV_LIST_GOES_ON);
+    follow(fetch, verdict, sheet->call);
+    if (!verdict.use_page)
+        cv_sheet_free(sheet);
+}
+
+/* A rule for a whole class of statuses is not meant for "slow down", nor 'default' for an outage.
+ */
+static bool retry_comes_first(const cv_call *call, const cv_rule *rule, int status) {
+    if (!rule)
+        return cv_call_may_recover(call);
+    if (rule->action == CV_RETRY)
+        return true;
+    int width = rule->statuses.most - rule->statuses.least;
+    return cv_call_may_recover(call) && (width > 99 || (width > 0 && status < 500));
+}
+
+static void judge(cv_fetch *fetch) {
+    cv_reply *reply = cv_call_reply(fetch->call);
+    int status = reply ? reply->status : 0;
+    const cv_rule *rule = reply ? cv_stream_rule(fetch->flow->stream, status) : NULL;
+    bool is_first = fetch->pager.at.pages == 0;
+    if (status == 304 && fetch->conditional) {
+        cv_buf_set(&fetch->validators, cv_buf_str(&fetch->flow->position));
+        end(fetch, false);
+    } else if (cv_pager_expects(&fetch->pager, status)) {
+        cv_call *call = fetch->call;
+        fetch->call = NULL;
+        follow(fetch, cv_pager_feed_status(&fetch->pager, status, &fetch->failure), call);
+        cv_call_free(call);
+    } else if (retry_comes_first(fetch->call, rule, status) && cv_call_retry(fetch->call, NULL)) {
+        return;
+    } else if (!rule || rule->action == CV_RETRY || rule->action == CV_FAIL) {
+        fail_on_call(fetch, NULL);
+    } else if (!is_first && !cv_status_is_success(status)) {
+        fail_on_call(fetch, "a later page failed, so the list is not whole");
+    } else if (rule->action == CV_SKIP) {
+        fetch->flow->books->skipped_inputs++;
+        end(fetch, false);
+    } else {
+        use_reply(fetch, reply, rule);
+    }
+}
+
+void cv_fetch_advance(cv_fetch *fetch) {
+    cv_flow *flow = fetch->flow;
+    bool is_oldest = flow->fetches.at[0] == fetch;
+    while (fetch->phase == CV_FETCHING && cv_call_done(fetch->call) && !cv_run_halted(flow->run)) {
+        /* The oldest takes one page at a time, so that its items are still in the CPU's cache. */
+        if (is_oldest ? !STAILQ_EMPTY(&fetch->sheets) : flow->page_bytes > WAITING_PAGES_MAX_BYTES)
+            return;
+        judge(fetch);
+    }
+}

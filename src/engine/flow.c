@@ -1,0 +1,293 @@
+/* A stream at work: its passes, its queue of tasks, and the fetches that it has under way. */
+#include "engine/fetch.h"
+
+enum {
+    FETCHES_PER_SLOT = 8, /* so that one slow input does not leave the others idle */
+    MOST_TASKS_MID_PAGE = 4096,
+    MOST_OUTAGES_IN_A_ROW = 20,
+    MOST_PARKED = 10000,
+};
+
+cv_task *cv_task_new(cv_str input, int64_t ordinal, cv_str progress) {
+    cv_task *task = cv_alloc(sizeof *task + input.len);
+    if (input.len)
+        memcpy(task + 1, input.ptr, input.len);
+    *task = (cv_task){.ordinal = ordinal,
+                      .progress = progress.len ? cv_str_dup(progress) : NULL,
+                      .input = {(const char *)(task + 1), input.len}};
+    return task;
+}
+
+static void task_free(cv_task *task) {
+    free(task->progress);
+    free(task);
+}
+
+void cv_tasks_push(cv_tasks *tasks, cv_task *task) {
+    STAILQ_INSERT_TAIL(&tasks->list, task, link);
+    tasks->count++;
+}
+
+static cv_task *tasks_pop(cv_tasks *tasks) {
+    cv_task *task = STAILQ_FIRST(&tasks->list);
+    STAILQ_REMOVE_HEAD(&tasks->list, link);
+    tasks->count--;
+    return task;
+}
+
+void cv_tasks_clear(cv_tasks *tasks) {
+    while (tasks->count)
+        task_free(tasks_pop(tasks));
+}
+
+void cv_flow_add_input(cv_flow *flow, cv_str json) {
+    cv_tasks_push(&flow->queue, cv_task_new(json, flow->next_ordinal++, CV_STR("")));
+    cv_run_wake_at(flow->run, 0);
+}
+
+static size_t most_fetches(const cv_flow *flow) {
+    const cv_run *run = flow->run;
+    size_t most = (size_t)CV_MIN(flow->stream->http.concurrency, 1024) * FETCHES_PER_SLOT;
+    /* No write may be sent that a limit, or a stop on error, would then leave unrecorded. */
+    if (flow->stream->writes && flow->stream->on_error.accept == 0)
+        return 1;
+    return flow->stream->writes && run->options->limit
+               ? CV_MIN(most, (size_t)run->options->limit - run->written)
+               : most;
+}
+
+bool cv_flow_can_take(const cv_flow *flow, bool mid_page) {
+    if (!flow->stream->request)
+        return cv_flow_has_room(flow, mid_page);
+    /* The queue is saved with each checkpoint, so it is kept short. */
+    return !flow->failed &&
+           flow->queue.count < (mid_page ? MOST_TASKS_MID_PAGE : CV_MAX(most_fetches(flow), 1));
+}
+
+bool cv_flow_has_room(const cv_flow *flow, bool mid_page) {
+    for (size_t i = 0; i < flow->children.count; i++)
+        if (!cv_flow_can_take(flow->children.at[i], mid_page))
+            return false;
+    return true;
+}
+
+static bool is_idle(const cv_flow *flow) {
+    return !flow->queue.count && !flow->fetches.count;
+}
+
+bool cv_flow_is_drained(const cv_flow *flow) {
+    for (size_t i = 0; i < flow->children.count; i++)
+        if (!cv_flow_is_drained(flow->children.at[i]))
+            return false;
+    return is_idle(flow);
+}
+
+void cv_flow_recall_fetches(cv_flow *flow) {
+    while (flow->fetches.count) {
+        cv_task *task = cv_fetch_free(flow->fetches.at[--flow->fetches.count]);
+        STAILQ_INSERT_HEAD(&flow->queue.list, task, link);
+        flow->queue.count++;
+    }
+}
+
+static bool keeps_polling(const cv_flow *flow) {
+    return flow->stream->poll.every && !flow->run->options->once && !flow->run->redrive;
+}
+
+void cv_flow_abandon(cv_flow *flow) {
+    /* What feeds it has nowhere to put its records. */
+    for (; flow; flow = flow->parent) {
+        flow->failed = true;
+        flow->run->stopping |= flow->group->live;
+        cv_run_wake_at(flow->run, 0);
+    }
+}
+
+void cv_flow_fail(cv_flow *flow, const cv_err *cause) {
+    cv_err named = *cause;
+    cv_wrap(&named, "%s", flow->stream->name);
+    cv_say_err(flow->run->log, keeps_polling(flow) ? CV_LOG_WARNING : CV_LOG_ERROR, &named);
+    if (!keeps_polling(flow))
+        cv_flow_abandon(flow);
+}
+
+static bool is_polled(const cv_flow *flow) {
+    return flow->parent ? is_polled(flow->parent) : keeps_polling(flow);
+}
+
+static void fail_input(cv_flow *flow, cv_task *task, const cv_err *cause, bool was_outage) {
+    flow->books->failed_inputs++;
+    if (cv_flow_fault(
+            flow, &(cv_fault){.stage = CV_STAGE_INPUT, .record = task->input, .cause = cause})) {
+        task_free(task);
+        return;
+    }
+    if (cv_state_is_kept(&flow->run->state) || is_polled(flow)) {
+        cv_tasks_push(&flow->parked, task);
+    } else {
+        task_free(task);
+        cv_flow_lose(flow, false);
+    }
+    flow->outages += was_outage;
+    flow->outages_in_a_row = was_outage ? flow->outages_in_a_row + 1 : 0;
+    bool hopeless = flow->group->live ? flow->parked.count >= MOST_PARKED
+                                      : flow->outages_in_a_row >= MOST_OUTAGES_IN_A_ROW;
+    if (hopeless && !flow->failed) {
+        cv_say(flow->run->log, CV_LOG_ERROR, "%s: stopping, as one input after another fails",
+               flow->stream->name);
+        cv_flow_abandon(flow);
+    }
+}
+
+static void finish_fetch(cv_flow *flow) {
+    cv_fetch *fetch = flow->fetches.at[0];
+    memmove(flow->fetches.at, flow->fetches.at + 1, --flow->fetches.count * sizeof(cv_fetch *));
+    flow->run->unsaved = true;
+    cv_run_wake_at(flow->run, 0);
+    flow->books->inputs += fetch->task->input.len > 0;
+    if (fetch->pager.at.total != CV_UNSTATED) {
+        flow->books->has_total = true;
+        flow->books->total += (uint64_t)fetch->pager.at.total;
+    }
+    if (fetch->phase == CV_FETCHED) {
+        if (fetch->cursor)
+            cv_flow_finish_cursor(flow, fetch->cursor_id, fetch->cursor, true);
+        if (flow->stream->poll.conditional && !flow->stream->source)
+            cv_buf_set(&flow->position,
+                       flow->group->spoiled ? CV_STR("") : cv_buf_str(&fetch->validators));
+        flow->outages_in_a_row = 0;
+        task_free(cv_fetch_free(fetch));
+        return;
+    }
+    cv_err cause = fetch->failure;
+    bool was_outage = fetch->was_outage;
+    cv_task *task = cv_fetch_free(fetch);
+    if (task->input.len) {
+        fail_input(flow, task, &cause, was_outage);
+    } else {
+        cv_tasks_push(&flow->parked, task);
+        cv_flow_fail(flow, &cause);
+    }
+}
+
+/* Writes to one resource go in the order of their inputs. */
+static bool overtakes(const cv_flow *flow, const cv_task *task) {
+    if (!flow->stream->writes || !flow->fetches.count ||
+        strcmp(flow->stream->request->method, "POST") == 0)
+        return false;
+    CV_AUTO(cv_json) input = {0};
+    CV_AUTO(cv_request) request = {0};
+    cv_err ignored; /* its fetch will report it */
+    if (!cv_json_parse(&input, task->input, &ignored) ||
+        !cv_flow_render(flow, input.root, &request, &ignored))
+        return false;
+    for (size_t i = 0; i < flow->fetches.count; i++)
+        if (flow->fetches.at[i]->phase == CV_FETCHING &&
+            cv_str_eq(cv_buf_str(&flow->fetches.at[i]->plain.url), cv_buf_str(&request.url)))
+            return true;
+    return false;
+}
+
+/* A stop leaves the queue to the next run, if there is state to leave it in. */
+static bool takes_tasks(const cv_flow *flow) {
+    const cv_run *run = flow->run;
+    bool has_input = flow->parent || flow->stream->source;
+    return !flow->failed &&
+           (!run->stopping || (has_input && flow->group->live && !cv_state_is_kept(&run->state)));
+}
+
+static void advance_fetches(cv_flow *flow) {
+    cv_run *run = flow->run;
+    if (!takes_tasks(flow) && !flow->stream->writes)
+        cv_flow_recall_fetches(flow);
+    for (size_t i = 1; i < flow->fetches.count; i++)
+        cv_fetch_advance(flow->fetches.at[i]);
+    while (flow->fetches.count && !cv_run_halted(run) && cv_fetch_give_items(flow->fetches.at[0]))
+        finish_fetch(flow);
+    /* What is left can wait for nothing more: its children have stopped, or it has failed. */
+    if (flow->fetches.count && !takes_tasks(flow) && !STAILQ_EMPTY(&flow->fetches.at[0]->sheets))
+        cv_flow_recall_fetches(flow);
+    while (flow->queue.count && flow->fetches.count < most_fetches(flow) && takes_tasks(flow) &&
+           !cv_run_halted(run) && !overtakes(flow, STAILQ_FIRST(&flow->queue.list))) {
+        cv_fetch *fetch = cv_fetch_start(flow, tasks_pop(&flow->queue));
+        CV_PUSH(flow->fetches, fetch);
+        if (fetch->phase != CV_FETCHING || cv_call_done(fetch->call))
+            cv_run_wake_at(run, 0);
+    }
+}
+
+static void unpark(cv_flow *flow) {
+    while (flow->parked.count)
+        cv_tasks_push(&flow->queue, tasks_pop(&flow->parked));
+    for (size_t i = 0; i < flow->children.count; i++)
+        unpark(flow->children.at[i]);
+}
+
+static void begin_pass(cv_flow *flow) {
+    cv_nanos every = flow->stream->poll.every, now = cv_now();
+    /* A fixed rate, at which ticks that a long pass has missed are skipped. */
+    if (keeps_polling(flow))
+        flow->next_poll =
+            flow->next_poll ? now + every - (now - flow->next_poll) % every : now + every;
+    else
+        flow->next_poll = CV_NEVER;
+    unpark(flow);
+    if (flow->stream->source)
+        cv_intake_open(flow);
+    else if (!flow->queue.count)
+        cv_flow_add_input(flow, CV_STR(""));
+}
+
+static void advance_root(cv_flow *flow) {
+    cv_run *run = flow->run;
+    if (flow->stream->live.on) {
+        cv_live_advance(flow);
+        return;
+    }
+    if (!flow->intake && (is_idle(flow) || !flow->next_poll) && cv_now() >= flow->next_poll)
+        begin_pass(flow);
+    if (flow->intake)
+        cv_intake_advance(flow);
+    else if (is_idle(flow))
+        cv_run_wake_at(run, flow->next_poll);
+}
+
+static bool expects_input(const cv_flow *flow) {
+    if (cv_redrive_is_reading(flow->run))
+        return !flow->run->stopping;
+    if (flow->parent)
+        return !flow->parent->finished;
+    return !flow->run->stopping && (flow->intake || flow->next_poll != CV_NEVER);
+}
+
+/* Replacing a good table with what is left of an outage would lose data. */
+static bool mostly_failed(const cv_flow *flow) {
+    const cv_books *books = flow->books;
+    size_t unsettled =
+        flow->parked.count + (cv_state_is_kept(&flow->run->state) ? 0 : flow->unaccepted);
+    return unsettled && books->failed_inputs &&
+           (books->failed_inputs == books->inputs || flow->outages * 2 > books->inputs);
+}
+
+static void finish(cv_flow *flow) {
+    bool input_ended =
+        flow->parent ? flow->parent->books->complete : !flow->intake && flow->next_poll == CV_NEVER;
+    flow->books->complete = !flow->failed && input_ended && is_idle(flow) &&
+                            !cv_redrive_is_reading(flow->run) &&
+                            (flow->group->live || !mostly_failed(flow));
+    if (flow->books->complete)
+        cv_flow_end_input(flow, true);
+    flow->finished = flow->run->unsaved = true;
+    cv_run_wake_at(flow->run, 0);
+}
+
+void cv_flow_advance(cv_flow *flow) {
+    if (flow->finished || cv_run_halted(flow->run))
+        return;
+    if (!flow->parent && !flow->failed && !flow->run->stopping && !flow->run->redrive)
+        advance_root(flow);
+    advance_fetches(flow);
+    bool has_work = flow->fetches.count || (flow->queue.count && takes_tasks(flow));
+    if (!has_work && (flow->failed || !expects_input(flow)) && !cv_run_halted(flow->run))
+        finish(flow);
+}

@@ -1,0 +1,165 @@
+/* Reads a root flow's store.
+ *
+ * A source with no position of its own is resumed by reading it again: the records that the last
+ * run took are passed over, and their hash must be what it was. */
+#include "engine/engine.h"
+
+struct cv_intake {
+    void *source;
+    cv_batch batch;
+    size_t taken; /* of the batch */
+    int64_t seen; /* records read since the start, with their hash */
+    uint64_t hash;
+    bool ended, unacknowledged;
+};
+
+cv_read_status cv_run_read(cv_run *run, const cv_store *store, void *source, cv_batch *batch,
+                           cv_err *err) {
+    cv_wait wait = {CV_NEVER, -1};
+    cv_batch_truncate(batch, 0);
+    cv_read_status status = store->type->source->read(source, batch, &wait, err);
+    cv_run_wake_at(run, status == CV_READ_WAIT ? wait.until : 0);
+    if (status == CV_READ_WAIT && wait.fd >= 0)
+        CV_PUSH(run->fds, wait.fd);
+    return status;
+}
+
+static void fail(cv_flow *flow, cv_err *err) {
+    cv_wrap(err, "from");
+    cv_flow_end_input(flow, false);
+    cv_flow_fail(flow, err);
+    cv_intake_close(flow);
+}
+
+void cv_intake_open(cv_flow *flow) {
+    const cv_store *store = flow->stream->source;
+    CV_AUTO(cv_json) position = {0};
+    void *source = NULL;
+    cv_err err;
+    if ((flow->position.len && !cv_json_parse(&position, cv_buf_str(&flow->position), &err)) ||
+        !store->type->source->open(store->options, &flow->source_env, position.root, &source,
+                                   &err)) {
+        fail(flow, &err);
+        return;
+    }
+    flow->intake = CV_NEW(struct cv_intake);
+    flow->intake->source = source;
+}
+
+void cv_intake_close(cv_flow *flow) {
+    if (!flow->intake)
+        return;
+    flow->stream->source->type->source->close(flow->intake->source);
+    cv_batch_drop(&flow->intake->batch);
+    free(flow->intake);
+    flow->intake = NULL;
+}
+
+static void start_over(cv_flow *flow) {
+    cv_say(flow->run->log, CV_LOG_WARNING,
+           "%s: %s has changed since the last run stopped, so it starts again", flow->stream->name,
+           flow->stream->source->label);
+    flow->run->must_start_over = true;
+}
+
+/* Returns whether the next record is one that the last run had not taken. */
+static bool count_record(cv_flow *flow) {
+    struct cv_intake *intake = flow->intake;
+    if (!flow->group->resumable || flow->group->live)
+        return true;
+    intake->hash = cv_hash(cv_batch_record(&intake->batch, intake->taken), intake->hash);
+    if (++intake->seen > flow->read_count) {
+        flow->read_count = intake->seen;
+        flow->read_hash = intake->hash;
+        return true;
+    }
+    if (intake->seen == flow->read_count && intake->hash != flow->read_hash)
+        start_over(flow);
+    return false;
+}
+
+/* Returns whether the whole batch has been taken. */
+static bool feed_batch(cv_flow *flow) {
+    struct cv_intake *intake = flow->intake;
+    cv_batch *batch = &intake->batch;
+    if (intake->taken == batch->records.count)
+        return true;
+    flow->run->unsaved = intake->unacknowledged = true;
+    bool in_one_piece =
+        cv_flow_only_passes_on(flow) && intake->taken == 0 && intake->seen >= flow->read_count;
+    for (; intake->taken < batch->records.count; intake->taken++) {
+        if (!in_one_piece &&
+            (cv_run_halted(flow->run) || flow->failed || !cv_flow_can_take(flow, true)))
+            break;
+        if (count_record(flow) && !in_one_piece)
+            cv_flow_feed_one(flow, batch, intake->taken);
+    }
+    if (in_one_piece)
+        cv_flow_feed(flow, batch);
+    cv_flow_drain(flow);
+    return intake->taken == batch->records.count;
+}
+
+static void note_position(cv_flow *flow) {
+    const cv_source_type *type = flow->stream->source->type->source;
+    if (!type->position || flow->group->spoiled || flow->run->limit_cut_item)
+        return;
+    flow->position.len = 0;
+    type->position(flow->intake->source, &flow->position);
+}
+
+static bool awaits_acknowledgement(const cv_flow *flow) {
+    return flow->stream->source->type->source->acknowledge && flow->intake->unacknowledged &&
+           !flow->group->spoiled;
+}
+
+void cv_intake_advance(cv_flow *flow) {
+    cv_run *run = flow->run;
+    struct cv_intake *intake = flow->intake;
+    bool between_batches = intake->taken == intake->batch.records.count;
+    /* Only a drained flow can acknowledge, so it stops reading when a checkpoint is due. */
+    if (between_batches && awaits_acknowledgement(flow) &&
+        (intake->ended || cv_now() >= run->next_checkpoint)) {
+        if (cv_flow_is_drained(flow))
+            run->next_checkpoint = 0;
+        run->unsaved = true;
+        return;
+    }
+    if (between_batches && !intake->ended) {
+        if (!cv_flow_can_take(flow, false))
+            return;
+        cv_err err;
+        cv_read_status status =
+            cv_run_read(run, flow->stream->source, intake->source, &intake->batch, &err);
+        intake->taken = 0;
+        intake->ended = status == CV_READ_END;
+        if (status == CV_READ_FAILED) {
+            feed_batch(flow);
+            fail(flow, &err);
+            return;
+        }
+    }
+    if (!feed_batch(flow))
+        return;
+    cv_run_wake_at(run, between_batches ? CV_NEVER : 0);
+    note_position(flow);
+    if (!intake->ended || awaits_acknowledgement(flow))
+        return;
+    if (intake->seen < flow->read_count)
+        start_over(flow);
+    cv_flow_end_input(flow, true);
+    cv_intake_close(flow);
+    cv_run_wake_at(run, 0);
+}
+
+void cv_intake_acknowledge(cv_flow *flow) {
+    struct cv_intake *intake = flow->intake;
+    if (!intake || !awaits_acknowledgement(flow) || intake->taken < intake->batch.records.count ||
+        !cv_flow_is_drained(flow) || flow->run->limit_cut_item)
+        return;
+    cv_err err;
+    intake->unacknowledged = false;
+    cv_run_wake_at(flow->run, 0);
+    if (!flow->stream->source->type->source->acknowledge(intake->source, &err))
+        fail(flow, &err);
+}

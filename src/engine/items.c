@@ -1,0 +1,137 @@
+/* One item's way through a flow, and the flow's cursors. */
+#include "engine/engine.h"
+
+static void reject_item(cv_flow *flow, cv_cursor *cursor, const cv_scope *scope, bool raw,
+                        const cv_err *cause) {
+    CV_AUTO(cv_buf) item = {0};
+    CV_AUTO(cv_buf) input = {0};
+    cv_json_write(&item, scope->item);
+    if (scope->input && scope->input != scope->item)
+        cv_json_write(&input, scope->input);
+    flow->books->rejected++;
+    cv_fault fault = {CV_STAGE_ITEM,
+                      cv_buf_str(&item),
+                      cv_buf_str(&input),
+                      raw,
+                      scope->head ? scope->head->status : 0,
+                      .cause = cause};
+    bool settled = cv_flow_fault(flow, &fault);
+    if (cursor)
+        cv_cursor_settle(cursor, !settled);
+    /* Only this input's next pass pays the debt, and an incremental parent may never send it again.
+     */
+    if (!settled)
+        cv_flow_lose(flow, cursor && (!flow->parent || flow->parent->stream->mode == CV_REPLACE));
+}
+
+cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *cursor, cv_scope *scope,
+                            bool raw) {
+    cv_run *run = flow->run;
+    cv_err cause;
+    flow->books->received++;
+    cv_admission admission = cursor ? cv_cursor_admit(cursor, scope->item, &cause) : CV_ITEM_NEW;
+    if (admission == CV_ITEM_UNRANKED)
+        reject_item(flow, NULL, scope, raw, &cause);
+    else if (admission != CV_ITEM_NEW)
+        flow->books->repeated++;
+    if (admission != CV_ITEM_NEW)
+        return admission;
+
+    scope->client = flow->client;
+    scope->log = run->log;
+    cv_item_fate fate = cv_chain_run(flow->chains[rule - flow->stream->rules], scope, raw, &cause);
+    if (run->options->limit) /* so that the run ends at this very item */
+        cv_flow_drain(flow);
+    flow->books->filtered += fate == CV_ITEM_FILTERED;
+    if (fate == CV_ITEM_REJECTED && !cv_run_halted(run))
+        reject_item(flow, cursor, scope, raw, &cause);
+    else if (cursor && !run->limit_cut_item)
+        cv_cursor_settle(cursor, false);
+    return admission;
+}
+
+void cv_flow_reject_text(cv_flow *flow, cv_str text, const cv_err *cause) {
+    yyjson_val item = cv_json_string(text);
+    flow->books->received++;
+    reject_item(flow, NULL, &(cv_scope){.item = &item}, true, cause);
+}
+
+void cv_flow_feed_one(cv_flow *flow, const cv_batch *batch, size_t index) {
+    const cv_stream *stream = flow->stream;
+    bool raw = batch->records.at[index].raw;
+    if (stream->request) {
+        CV_AUTO(cv_buf) scratch = {0};
+        cv_flow_add_input(flow, cv_batch_json(batch, index, &scratch));
+        return;
+    }
+    yyjson_val text = cv_json_string(cv_batch_record(batch, index));
+    cv_err cause;
+    if (!raw && !cv_json_parse(&flow->parsed, cv_batch_record(batch, index), &cause)) {
+        cv_flow_reject_text(flow, cv_batch_record(batch, index), &cause);
+        return;
+    }
+    if (stream->incremental && !flow->own_cursor)
+        flow->own_cursor = cv_flow_begin_cursor(flow, stream->request_print, NULL);
+    cv_scope scope = {.item = raw ? &text : flow->parsed.root,
+                      .index = (size_t)flow->next_ordinal++};
+    scope.input = scope.item;
+    cv_flow_handle(flow, stream->rules, flow->own_cursor, &scope, raw);
+}
+
+bool cv_flow_only_passes_on(const cv_flow *flow) {
+    const cv_stream *stream = flow->stream;
+    return !stream->request && !stream->rules->steps.count && !stream->incremental &&
+           !flow->run->options->limit;
+}
+
+void cv_flow_feed(cv_flow *flow, const cv_batch *batch) {
+    if (cv_flow_only_passes_on(flow)) {
+        flow->books->received += batch->records.count;
+        cv_port_send(flow->ports.at[0], batch);
+        return;
+    }
+    size_t fed = 0;
+    /* A queue outlives the end of the run; steps do not. */
+    while (fed < batch->records.count &&
+           (flow->stream->request || (!cv_run_halted(flow->run) && !flow->failed)))
+        cv_flow_feed_one(flow, batch, fed++);
+    cv_flow_drain(flow);
+    if (fed < batch->records.count)
+        flow->group->spoiled = flow->group->tainted = true;
+}
+
+void cv_flow_end_input(cv_flow *flow, bool complete) {
+    if (!flow->own_cursor)
+        return;
+    cv_flow_finish_cursor(flow, flow->stream->request_print, flow->own_cursor, complete);
+    cv_cursor_free(flow->own_cursor);
+    flow->own_cursor = NULL;
+}
+
+cv_cursor *cv_flow_begin_cursor(cv_flow *flow, uint64_t id, yyjson_val *progress) {
+    const uint64_t *index = cv_table_find(&flow->cursor_index, id);
+    CV_AUTO(cv_json) saved = {0};
+    cv_err ignored; /* it was written here, and the state has a checksum */
+    if (index)
+        cv_json_parse(&saved, cv_str_of(flow->cursors.at[*index].saved), &ignored);
+    return cv_cursor_begin(flow->stream->incremental, saved.root, progress, cv_wall_now(),
+                           flow->run->options->limit > 0);
+}
+
+void cv_flow_set_cursor(cv_flow *flow, uint64_t id, cv_str saved) {
+    const uint64_t *index = cv_table_find(&flow->cursor_index, id);
+    if (index) {
+        free(flow->cursors.at[*index].saved);
+        flow->cursors.at[*index].saved = cv_str_dup(saved);
+    } else {
+        cv_table_put(&flow->cursor_index, id, flow->cursors.count);
+        CV_PUSH(flow->cursors, (cv_cursor_entry){id, cv_str_dup(saved)});
+    }
+}
+
+void cv_flow_finish_cursor(cv_flow *flow, uint64_t id, cv_cursor *cursor, bool complete) {
+    CV_AUTO(cv_buf) saved = {0};
+    cv_cursor_finish(cursor, complete, &saved);
+    if (saved.len)
+        cv_flow_set_cursor(flow, id, cv_buf_str(&saved));
+}

@@ -1,0 +1,281 @@
+/* A root flow's endless body or WebSocket: connects, cuts what comes into items, and reconnects. */
+#include "base/encode.h"
+#include "codec/charset.h"
+#include "codec/sse.h"
+#include "engine/fetch.h"
+
+struct cv_live_source {
+    cv_flow *flow;
+    cv_call *call;
+    cv_websocket *socket;
+    int64_t failures; /* connections in a row that gave no record */
+    /* Of the connection in hand, once its reply has started. */
+    const cv_rule *rule;
+    bool is_sse, is_text;
+    cv_charset charset;
+    cv_json response;
+    size_t index;
+
+    cv_sse sse;
+    cv_delimited delimited;
+    cv_buf chunk, text;
+    cv_matches matches;
+};
+
+typedef struct cv_live_source live_source;
+
+static yyjson_val *response_of(void *context) {
+    live_source *live = context;
+    return cv_response_build(cv_call_reply(live->call), NULL, &live->response);
+}
+
+static void give_item(live_source *live, yyjson_val *item, bool raw) {
+    cv_scope scope = {.item = item,
+                      .index = live->index++,
+                      .response = response_of,
+                      .reply = live,
+                      .head = cv_call_reply(live->call)};
+    if (!cv_run_halted(live->flow->run) && !live->flow->failed)
+        cv_flow_handle(live->flow, live->rule, NULL, &scope, raw);
+}
+
+/* With 'items', a message is like a page, except that it may hold none. */
+static bool give_selection(live_source *live, yyjson_val *root, cv_err *err) {
+    const cv_jsonpath *path = live->rule->items.path;
+    live->matches.count = 0;
+    if (!cv_jsonpath_select(path, root, &live->matches, err))
+        return false;
+    bool is_singular = cv_jsonpath_prefix(path).then == CV_PATH_ENDS;
+    for (size_t i = 0; i < live->matches.count; i++) {
+        yyjson_val *match = live->matches.at[i];
+        yyjson_arr_iter elements = yyjson_arr_iter_with(is_singular ? match : NULL);
+        while (yyjson_arr_iter_has_next(&elements))
+            give_item(live, yyjson_arr_iter_next(&elements), false);
+        if (!is_singular || !(yyjson_is_arr(match) || yyjson_is_null(match)))
+            give_item(live, match, false);
+    }
+    return true;
+}
+
+static void give_message(live_source *live, cv_str bytes) {
+    cv_flow *flow = live->flow;
+    if (cv_run_halted(flow->run) || flow->failed)
+        return;
+    live->failures = 0;
+    if (live->charset.converts ||
+        (live->is_text && (cv_without_bom(bytes).len != bytes.len || !cv_utf8_valid(bytes)))) {
+        live->text.len = 0;
+        cv_charset_text(&live->charset, bytes, &live->text);
+        bytes = cv_buf_str(&live->text);
+    }
+    yyjson_val text = cv_json_string(bytes);
+    cv_err err;
+    if (live->is_text)
+        give_item(live, &text, true);
+    else if (cv_str_trim(bytes).len == 0) /* a keep-alive */
+        return;
+    else if (!cv_json_parse(&flow->parsed, bytes, &err) ||
+             (live->rule->items.path && !give_selection(live, flow->parsed.root, &err)))
+        cv_flow_reject_text(flow, bytes, &err);
+    else if (!live->rule->items.path)
+        give_item(live, flow->parsed.root, false);
+}
+
+static void take_socket_message(void *context, cv_str message, bool binary) {
+    live_source *live = context;
+    cv_flow *flow = live->flow;
+    if (!binary || cv_utf8_valid(message))
+        give_message(live, message);
+    else
+        cv_say(flow->run->log, CV_LOG_WARNING,
+               "%s: skipping a binary message of %zu bytes that is not UTF-8", flow->stream->name,
+               message.len);
+}
+
+static void note_event_id(live_source *live) {
+    cv_flow *flow = live->flow;
+    if (flow->group->spoiled || flow->run->limit_cut_item ||
+        (!live->sse.last_id.len && !flow->position.len))
+        return;
+    flow->position.len = 0;
+    cv_json_write_string(&flow->position, cv_buf_str(&live->sse.last_id));
+}
+
+static bool cut_chunk(live_source *live, cv_str chunk, cv_err *err) {
+    cv_flow *flow = live->flow;
+    cv_frame_status status = CV_FRAME_READY;
+    while (status == CV_FRAME_READY && !cv_run_halted(flow->run) && !flow->failed) {
+        cv_sse_event event = {0};
+        status = live->is_sse ? cv_sse_next(&live->sse, &chunk, &event, err)
+                              : cv_delimited_next(&live->delimited, &chunk, &event.data, err);
+        if (status == CV_FRAME_READY)
+            give_message(live, event.data);
+    }
+    cv_flow_drain(flow);
+    if (live->is_sse)
+        note_event_id(live);
+    return status != CV_FRAME_FAILED;
+}
+
+static void start_reading(live_source *live, const cv_rule *rule, cv_str content_type) {
+    const cv_stream *stream = live->flow->stream;
+    live->rule = rule;
+    live->is_text = stream->formats & 1U << CV_FORMAT_TEXT;
+    live->is_sse =
+        !stream->live.delimiter && (stream->formats & 1U << CV_FORMAT_SSE ||
+                                    cv_format_of_content_type(content_type) == CV_FORMAT_SSE);
+    cv_charset_open(&live->charset, live->is_sse ? CV_STR("") : cv_charset_label(content_type));
+}
+
+static void disconnect(live_source *live) {
+    cv_websocket_free(live->socket);
+    cv_call_free(live->call);
+    cv_charset_drop(&live->charset);
+    cv_json_drop(&live->response);
+    cv_sse_restart(&live->sse);
+    cv_delimited_tail(&live->delimited);
+    live->charset = (cv_charset){0};
+    live->socket = NULL;
+    live->call = NULL;
+    live->rule = NULL;
+    live->index = 0;
+}
+
+static void connect_after(live_source *live, cv_nanos wait) {
+    cv_flow *flow = live->flow;
+    const cv_stream *stream = flow->stream;
+    CV_AUTO(cv_request) request = {0};
+    cv_err err;
+    if (!cv_flow_render(flow, NULL, &request, &err) ||
+        (live->sse.last_id.len && !cv_headers_add(&request.headers, CV_STR("Last-Event-ID"),
+                                                  cv_buf_str(&live->sse.last_id), &err))) {
+        cv_flow_fail(flow, &err);
+        return;
+    }
+    bool may_be_sse = !stream->is_websocket && !stream->live.delimiter &&
+                      !(stream->formats & (1U << CV_FORMAT_JSON | 1U << CV_FORMAT_JSONL));
+    if (may_be_sse && !cv_headers_get(cv_buf_str(&request.headers), CV_STR("accept")).ptr &&
+        !cv_headers_get(cv_str_of(stream->http.headers), CV_STR("accept")).ptr)
+        cv_buf_adds(&request.headers, "Accept: text/event-stream, */*\n");
+    request.exchange = stream->is_websocket ? CV_SOCKET : CV_ENDLESS_BODY;
+    request.not_before = cv_now() + wait;
+    live->call = cv_call_start(flow->client, &request);
+    if (stream->is_websocket) {
+        live->socket = cv_websocket_new(live->call, &stream->websocket, take_socket_message, live);
+        start_reading(live, stream->rules, CV_STR(""));
+    }
+    cv_run_wake_at(flow->run, cv_call_done(live->call) ? 0 : CV_NEVER);
+}
+
+/* fault is NULL after a clean end. */
+static void reconnect(live_source *live, cv_err *fault, bool for_good) {
+    cv_flow *flow = live->flow;
+    disconnect(live);
+    if (flow->run->options->once || for_good) {
+        flow->next_poll = CV_NEVER;
+        if (fault)
+            cv_flow_fail(flow, fault);
+        return;
+    }
+    cv_retry retry = flow->stream->http.retry;
+    if (live->sse.has_retry)
+        retry.delay = CV_MIN(live->sse.retry_ms, retry.max_wait / CV_MILLISECOND) * CV_MILLISECOND;
+    retry.delay = CV_MAX(retry.delay, live->failures ? CV_MILLISECOND : 0); /* never a busy loop */
+    cv_nanos wait = cv_backoff(&retry, ++live->failures, cv_chance());
+    CV_AUTO(cv_buf) text = {0};
+    cv_duration_format(wait, &text);
+    cv_say(flow->run->log, fault ? CV_LOG_WARNING : CV_LOG_DEBUG, "%s: %s; connecting again in %s",
+           flow->stream->name, fault ? fault->text : "the server ended the stream",
+           cv_buf_cstr(&text));
+    connect_after(live, wait);
+}
+
+static void end_body(live_source *live) {
+    cv_flow *flow = live->flow;
+    cv_str tail = cv_delimited_tail(&live->delimited);
+    cv_err err;
+    if (cv_call_broke(live->call)) {
+        cv_call_fail(live->call, NULL, &err);
+        if (tail.len)
+            cv_fail(&err, "%s; the %zu bytes of an unfinished record are dropped", err.text,
+                    tail.len);
+        reconnect(live, &err, false);
+        return;
+    }
+    if (tail.len)
+        give_message(live, tail);
+    cv_flow_drain(flow);
+    /* This is how a server tells an event source to stop. */
+    reconnect(live, NULL,
+              cv_call_reply(live->call)->status == 204 && !flow->stream->live.delimiter);
+}
+
+static void advance_body(live_source *live) {
+    const cv_reply *reply = cv_call_reply(live->call);
+    const cv_rule *rule = reply ? cv_stream_rule(live->flow->stream, reply->status) : NULL;
+    cv_err err;
+    if (!live->rule && rule && rule->action == CV_USE)
+        start_reading(live, rule, cv_reply_header(reply, "content-type"));
+    if (!live->rule) {
+        if (cv_call_done(live->call)) {
+            cv_call_fail(live->call, NULL, &err);
+            reconnect(live, rule && rule->action == CV_SKIP ? NULL : &err,
+                      rule && rule->action == CV_FAIL);
+        }
+        return;
+    }
+    bool was_done = cv_call_done(live->call);
+    cv_call_take_body(live->call, &live->chunk);
+    if (!cut_chunk(live, cv_buf_str(&live->chunk), &err))
+        reconnect(live, &err, false);
+    else if (was_done && !cv_run_halted(live->flow->run))
+        end_body(live);
+}
+
+static void advance_socket(live_source *live) {
+    cv_err err;
+    cv_socket_state state = cv_websocket_advance(live->socket, &live->flow->run->again, &err);
+    cv_flow_drain(live->flow);
+    if (state != CV_SOCKET_OPEN && !cv_run_halted(live->flow->run))
+        reconnect(live, state == CV_SOCKET_FAILED ? &err : NULL, false);
+}
+
+static void begin(cv_flow *flow) {
+    const char *delimiter = flow->stream->live.delimiter;
+    live_source *live = flow->live = CV_NEW(live_source);
+    live->flow = flow;
+    live->delimited.delimiter = cv_str_of(delimiter ? delimiter : "\n");
+    CV_AUTO(cv_json) position = {0};
+    cv_err ignored; /* there is none on a first run */
+    cv_json_parse(&position, cv_buf_str(&flow->position), &ignored);
+    cv_buf_set(&live->sse.last_id, cv_json_str(position.root));
+    connect_after(live, 0);
+}
+
+void cv_live_advance(cv_flow *flow) {
+    if (!flow->live)
+        begin(flow);
+    live_source *live = flow->live;
+    if (!live->call)
+        return;
+    if (!cv_flow_has_room(flow, false))
+        cv_call_hold(live->call);
+    else if (live->socket)
+        advance_socket(live);
+    else
+        advance_body(live);
+}
+
+void cv_live_close(cv_flow *flow) {
+    live_source *live = flow->live;
+    if (!live)
+        return;
+    disconnect(live);
+    cv_sse_drop(&live->sse);
+    cv_delimited_drop(&live->delimited);
+    cv_buf_drop(&live->chunk);
+    cv_buf_drop(&live->text);
+    free(live->matches.at);
+    free(live);
+    flow->live = NULL;
+}

@@ -1,0 +1,162 @@
+/* Reads dead letters, and puts each back into its flow at the stage where it failed. */
+#include "engine/engine.h"
+
+struct cv_redrive {
+    size_t next_store;
+    void *source; /* of the store before that one, while it is being read */
+    cv_batch letters;
+};
+
+void cv_redrive_open(cv_run *run) {
+    run->redrive = CV_NEW(struct cv_redrive);
+}
+
+static const cv_store *store_in_hand(const cv_run *run) {
+    return run->options->letter_sources[run->redrive->next_store - 1];
+}
+
+bool cv_redrive_is_reading(const cv_run *run) {
+    return run->redrive &&
+           (run->redrive->source || run->redrive->next_store < run->options->letter_source_count);
+}
+
+/* A table or a CSV file may give back as text what went in as JSON. */
+static bool read_value(const cv_run *run, yyjson_val *saved, bool raw, cv_json *out, cv_err *err) {
+    CV_AUTO(cv_buf) text = {0};
+    if (!raw && yyjson_is_str(saved) && cv_json_parse(out, cv_json_str(saved), err) &&
+        yyjson_is_ctn(out->root))
+        saved = out->root;
+    if (!cv_json_reveal(&run->log->secrets, saved, &text))
+        return cv_fail(err, "it holds a secret that the pipeline does not have now");
+    return cv_json_parse(out, cv_buf_str(&text), err);
+}
+
+static void write_again(cv_flow *flow, yyjson_val *letter, const cv_batch *record) {
+    CV_AUTO(cv_buf) label = {0};
+    cv_port *port = flow->ports.at[0];
+    for (size_t i = 0; i < flow->ports.count; i++)
+        if (cv_str_is(cv_json_str(cv_saved(letter, "table")), flow->ports.at[i]->outlet->name))
+            port = flow->ports.at[i];
+    size_t first = 0,
+           end = port->targets.count; /* all of them, if the one that refused it is gone */
+    for (size_t i = 0; i < port->targets.count; i++) {
+        label.len = 0;
+        cv_secrets_mask(&flow->run->log->secrets, cv_str_of(port->targets.at[i].sink->store->label),
+                        &label);
+        if (cv_str_eq(cv_buf_str(&label), cv_json_str(cv_saved(letter, "store"))))
+            end = (first = i) + 1;
+    }
+    flow->books->received++;
+    flow->books->written++;
+    for (size_t i = first; i < end; i++)
+        cv_target_write(flow->run, port->targets.at[i], record);
+}
+
+static bool try_again(cv_flow *flow, yyjson_val *letter, cv_err *err) {
+    CV_AUTO(cv_json) record = {0};
+    CV_AUTO(cv_json) input = {0};
+    CV_AUTO(cv_batch) one = {0};
+    bool raw = cv_saved_int(cv_saved(letter, "raw"));
+    if (!read_value(flow->run, cv_saved(letter, "record"), raw, &record, err) ||
+        !read_value(flow->run, cv_saved(letter, "input"), false, &input, err))
+        return false;
+    cv_json_write(&one.text, record.root);
+    cv_batch_end_record(&one, false);
+    cv_str stage = cv_json_str(cv_saved(letter, "stage"));
+    if (cv_str_is(stage, cv_stage_names[CV_STAGE_INPUT])) {
+        cv_flow_feed(flow, &one);
+    } else if (cv_str_is(stage, cv_stage_names[CV_STAGE_RECORD])) {
+        write_again(flow, letter, &one);
+    } else {
+        const cv_rule *rule =
+            cv_stream_rule(flow->stream, (int)cv_saved_int(cv_saved(letter, "status")));
+        cv_scope scope = {.item = record.root,
+                          .input = flow->stream->request ? input.root : record.root};
+        cv_flow_handle(flow, rule && rule->action == CV_USE ? rule : flow->stream->rules, NULL,
+                       &scope, raw);
+        cv_flow_drain(flow);
+    }
+    return true;
+}
+
+/* A letter that cannot be tried stays where it is. */
+static void take_letter(cv_run *run, cv_str text) {
+    CV_AUTO(cv_json) letter = {0};
+    cv_flow *keeper = NULL, *addressee = NULL;
+    cv_err err;
+    bool readable = cv_json_parse(&letter, text, &err);
+    CV_EACH_FLOW(flow, run) {
+        const cv_store *store = flow->stream->on_error.dead_letter;
+        if (store && strcmp(store->label, store_in_hand(run)->label) == 0)
+            keeper = flow;
+        if (cv_str_is(cv_json_str(cv_saved(letter.root, "stream")), flow->stream->name))
+            addressee = flow;
+    }
+    if (readable && cv_saved_int(cv_saved(letter.root, "version")) > CV_LETTER_VERSION)
+        readable = cv_fail(&err, "it takes a newer culvert");
+    else if (readable && !addressee)
+        readable = cv_fail(&err, "its stream is not among those that run");
+    if ((readable && try_again(addressee, letter.root, &err)) || !keeper)
+        return;
+    cv_say(run->log, CV_LOG_ERROR, "a dead letter stays in %s: %s", store_in_hand(run)->label,
+           err.text);
+    cv_batch_add(&keeper->letters, text, false);
+    keeper->unaccepted++;
+}
+
+static void close_source(cv_run *run) {
+    if (run->redrive->source)
+        store_in_hand(run)->type->source->close(run->redrive->source);
+    run->redrive->source = NULL;
+}
+
+void cv_redrive_advance(cv_run *run) {
+    struct cv_redrive *redrive = run->redrive;
+    if (!cv_redrive_is_reading(run) || run->stopping)
+        return;
+    CV_EACH_FLOW(flow, run)
+    if (!cv_flow_can_take(flow, false)) {
+        run->stopping |= flow->failed;
+        return;
+    }
+    cv_err err;
+    redrive->next_store += !redrive->source;
+    const cv_store *store = store_in_hand(run);
+    cv_read_status status = CV_READ_FAILED;
+    if (redrive->source ||
+        store->type->source->open(store->options, &run->env, NULL, &redrive->source, &err))
+        status = cv_run_read(run, store, redrive->source, &redrive->letters, &err);
+    if (status == CV_READ_FAILED) {
+        cv_run_break(run, &err);
+        return;
+    }
+    for (size_t i = 0; i < redrive->letters.records.count; i++)
+        take_letter(run, cv_batch_record(&redrive->letters, i));
+    if (status == CV_READ_END)
+        close_source(run);
+}
+
+static bool is_for_letters(const cv_sink *sink, size_t lane) {
+    return !sink->owners.at[lane];
+}
+
+void cv_redrive_finish(cv_run *run) {
+    CV_EACH_FLOW(flow, run)
+    if (!flow->books->complete || flow->failed || flow->group->spoiled)
+        return;
+    cv_err err;
+    bool any = false;
+    for (size_t i = 0; i < run->sinks.count && !run->broken; i++)
+        if (!cv_sink_publish(run->sinks.at[i], is_for_letters, &any, &err))
+            cv_run_break(run, &err);
+    if (!run->broken)
+        cv_run_checkpoint(run);
+}
+
+void cv_redrive_close(cv_run *run) {
+    if (!run->redrive)
+        return;
+    close_source(run);
+    cv_batch_drop(&run->redrive->letters);
+    free(run->redrive);
+}

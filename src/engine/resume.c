@@ -1,0 +1,217 @@
+/* Takes up the saved state: restores each flow, and begins each lane at its mark. */
+#include "engine/engine.h"
+
+static cv_sink *find_keeper(const cv_run *run, size_t *record_sinks) {
+    cv_sink *keeper = NULL;
+    for (size_t i = 0; i < run->sinks.count; i++) {
+        cv_sink *sink = run->sinks.at[i];
+        if (!sink->owners.at[0]) /* it has dead letters only */
+            continue;
+        ++*record_sinks;
+        keeper = !keeper && sink->type->claim ? sink : keeper;
+    }
+    return keeper;
+}
+
+typedef enum { NO_STATE, STATE_HELPS, STATE_IS_NEEDED, SOURCE_KEEPS_STATE } state_need;
+
+static state_need need_of(const cv_flow *flow) {
+    const cv_stream *stream = flow->stream;
+    const cv_source_type *source = stream->source ? stream->source->type->source : NULL;
+    if (source && source->acknowledge)
+        return SOURCE_KEEPS_STATE;
+    if (stream->incremental || (source && source->position && stream->source->endless) ||
+        flow->run->options->state_path)
+        return STATE_IS_NEEDED;
+    bool may_have_event_ids = stream->live.on && !stream->is_websocket && !stream->live.delimiter;
+    return may_have_event_ids || (flow->group->resumable && !flow->group->live) ? STATE_HELPS
+                                                                                : NO_STATE;
+}
+
+static bool open_state(cv_run *run, cv_err *err) {
+    state_need need = NO_STATE;
+    CV_EACH_FLOW(flow, run)
+    need = CV_MAX(need, need_of(flow));
+    size_t record_sinks = 0;
+    cv_sink *keeper = find_keeper(run, &record_sinks);
+    if (need == NO_STATE || need == SOURCE_KEEPS_STATE)
+        return true;
+    const char *path = run->options->state_path;
+    bool busy = false;
+    if ((path || !keeper || record_sinks > 1) &&
+        !cv_state_lock(&run->state,
+                       path ? path : cv_arena_printf(&run->arena, "%s.state", run->plan->file),
+                       &busy, err)) {
+        if (busy || need == STATE_IS_NEEDED)
+            return false;
+        cv_say(run->log, CV_LOG_INFO, "%s; a run that is interrupted will start over", err->text);
+        return true;
+    }
+    if (keeper) {
+        run->state.keeper_type = keeper->type;
+        run->state.keeper = keeper->handle;
+    }
+    return cv_state_load(&run->state, run->plan->name,
+                         run->options->restart && !run->options->streams.count, err);
+}
+
+static yyjson_val *saved_stream(const cv_run *run, const cv_flow *flow, const char *part) {
+    if (run->options->restart)
+        return NULL;
+    return cv_saved(cv_saved(cv_saved(run->state.content, "streams"), flow->stream->name), part);
+}
+
+/* Streams that do not run now keep what they had published. */
+static void carry_other_streams(cv_run *run) {
+    yyjson_obj_iter streams = yyjson_obj_iter_with(cv_saved(run->state.content, "streams"));
+    for (yyjson_val *name; (name = yyjson_obj_iter_next(&streams));) {
+        yyjson_val *kept = cv_saved(yyjson_obj_iter_get_val(name), "kept");
+        CV_EACH_FLOW(flow, run)
+        if (cv_str_is(cv_json_str(name), flow->stream->name))
+            kept = NULL;
+        if (!kept)
+            continue;
+        cv_json_write_key(&run->other_streams, cv_json_str(name));
+        cv_buf_addc(&run->other_streams, '{');
+        cv_json_write(cv_save_key(&run->other_streams, "kept"), kept);
+        cv_buf_addc(&run->other_streams, '}');
+    }
+}
+
+static bool restore_tasks(cv_flow *flow, yyjson_val *tasks, cv_err *err) {
+    CV_AUTO(cv_buf) input = {0};
+    CV_AUTO(cv_buf) progress = {0};
+    yyjson_arr_iter list = yyjson_arr_iter_with(flow->stream->request ? tasks : NULL);
+    for (yyjson_val *task; (task = yyjson_arr_iter_next(&list));) {
+        input.len = progress.len = 0;
+        if (cv_saved(task, "input") &&
+            !cv_json_reveal(&flow->run->log->secrets, cv_saved(task, "input"), &input))
+            return cv_fail(err,
+                           "%s: an input that the last run left holds a secret that has changed "
+                           "since; --restart starts over",
+                           flow->stream->name);
+        if (cv_saved(task, "progress"))
+            cv_json_write(&progress, cv_saved(task, "progress"));
+        bool waits = flow->run->redrive && !input.len;
+        cv_tasks_push(waits ? &flow->parked : &flow->queue,
+                      cv_task_new(cv_buf_str(&input), cv_saved_int(cv_saved(task, "ordinal")),
+                                  cv_buf_str(&progress)));
+    }
+    return true;
+}
+
+static bool restore_body(cv_flow *flow, yyjson_val *body, cv_err *err) {
+    const cv_stream *stream = flow->stream;
+    CV_AUTO(cv_buf) text = {0};
+    yyjson_obj_iter cursors =
+        yyjson_obj_iter_with(stream->incremental ? cv_saved(body, "cursors") : NULL);
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&cursors));) {
+        uint64_t id = strtoull(yyjson_get_str(key), NULL, 16);
+        text.len = 0;
+        cv_json_write(&text, yyjson_obj_iter_get_val(key));
+        if ((stream->request && (stream->parent || stream->source)) || id == stream->request_print)
+            cv_flow_set_cursor(flow, id, cv_buf_str(&text));
+        else
+            cv_say(flow->run->log, CV_LOG_WARNING,
+                   "%s: its request has changed, so its cursor starts from the beginning",
+                   stream->name);
+    }
+    if (stream->incremental && cv_saved(body, "cursor"))
+        flow->own_cursor =
+            cv_flow_begin_cursor(flow, stream->request_print, cv_saved(body, "cursor"));
+    if (cv_saved_int(cv_saved(body, "position_of")) == (int64_t)stream->request_print &&
+        !cv_json_reveal(&flow->run->log->secrets, cv_saved(body, "position"), &flow->position))
+        flow->position.len = 0;
+    if (cv_saved(body, "run"))
+        flow->run_id = (uint64_t)cv_saved_int(cv_saved(body, "run"));
+    flow->next_ordinal = cv_saved_int(cv_saved(body, "ordinal"));
+    return restore_tasks(flow, cv_saved(body, "tasks"), err);
+}
+
+static bool can_go_on(const cv_run *run, const cv_group *group) {
+    if (run->drop_passes || run->options->limit || !group->resumable || group->live)
+        return false;
+    CV_EACH_FLOW(flow, run)
+    if (flow->group == group && cv_saved_int(cv_saved(saved_stream(run, flow, "pass"),
+                                                      "settings")) != (int64_t)cv_flow_print(flow))
+        return false;
+    return true;
+}
+
+static void restore_pass(cv_flow *flow, yyjson_val *pass) {
+    flow->books->resumed = true;
+    flow->failures = cv_saved_int(cv_saved(pass, "failures"));
+    flow->unaccepted = (uint64_t)cv_saved_int(cv_saved(pass, "unaccepted"));
+    flow->read_count = cv_saved_int(cv_saved(pass, "read_count"));
+    flow->read_hash = (uint64_t)cv_saved_int(cv_saved(pass, "read_hash"));
+    flow->group->tainted |= cv_saved_int(cv_saved(pass, "tainted")) != 0;
+    if (cv_saved_int(cv_saved(pass, "input_ended")))
+        flow->next_poll = CV_NEVER;
+    if (cv_saved_int(cv_saved(pass, "publishing"))) {
+        flow->group->phase = CV_GROUP_PUBLISHING;
+        flow->finished = flow->books->complete = true;
+    }
+    cv_err ignored; /* a new pass fetches again what this one cannot restore */
+    flow->run->must_start_over |= !restore_body(flow, cv_saved(pass, "now"), &ignored);
+}
+
+static bool restore_flow(cv_run *run, cv_flow *flow, cv_err *err) {
+    yyjson_val *kept = saved_stream(run, flow, "kept"), *pass = saved_stream(run, flow, "pass");
+    if (pass && run->redrive)
+        return cv_fail(err,
+                       "the last run of %s did not finish; run it again before its dead letters",
+                       flow->stream->name);
+    if (kept)
+        cv_json_write(&flow->kept, kept);
+    /* A restart replaces what was appended, however many runs it takes. */
+    if (cv_saved(kept, "replacing") && !run->replacing)
+        run->must_start_over = run->must_replace = true;
+    if (pass && can_go_on(run, flow->group))
+        restore_pass(flow, pass);
+    else if (!restore_body(flow, kept, err))
+        return false;
+    if (run->replacing && flow->stream->mode == CV_APPEND)
+        cv_buf_set(&flow->kept, CV_STR("{\"replacing\":true}"));
+    return true;
+}
+
+static bool begin_lane(cv_run *run, cv_sink *sink, size_t index, cv_err *err) {
+    cv_lane *lane = &sink->lanes.at[index];
+    const cv_flow *owner = sink->owners.at[index];
+    lane->run = owner ? owner->run_id : cv_random();
+    if (!sink->type->begin)
+        return true;
+    CV_AUTO(cv_buf) key = {0};
+    cv_lane_key(run, sink, index, &key);
+    bool resumes = owner && owner->books->resumed, lost = false;
+    yyjson_val *mark = resumes || lane->mode == CV_LIVE
+                           ? cv_json_get(cv_saved(run->state.content, "marks"), cv_buf_str(&key))
+                           : NULL;
+    if (!sink->type->begin(sink->handle, index, mark, &lost, err))
+        return false;
+    if (resumes && (lost || (!mark && sink->type->mark))) {
+        cv_say(run->log, CV_LOG_WARNING,
+               "what the last run had staged of %s is gone, so it starts again", cv_buf_cstr(&key));
+        run->must_start_over = true;
+    }
+    return !lost || run->must_start_over ||
+           sink->type->begin(sink->handle, index, NULL, &lost, err);
+}
+
+bool cv_run_resume(cv_run *run, cv_err *err) {
+    if (!open_state(run, err))
+        return false;
+    for (size_t i = 0; i < run->groups.count; i++)
+        run->groups.at[i]->resumable &= cv_state_is_kept(&run->state);
+    carry_other_streams(run);
+    CV_EACH_FLOW(flow, run)
+    if (!restore_flow(run, flow, err))
+        return false;
+    for (size_t i = 0; i < run->sinks.count; i++)
+        for (size_t lane = 0; lane < run->sinks.at[i]->lanes.count && !run->must_start_over; lane++)
+            if (!begin_lane(run, run->sinks.at[i], lane, err))
+                return false;
+    cv_json_drop(&run->state.loaded);
+    run->state.content = NULL;
+    return true;
+}

@@ -1,0 +1,169 @@
+/* The loop, and how a run begins and ends. */
+#include "engine/fetch.h"
+
+static bool open_sinks(cv_run *run, cv_err *err) {
+    for (size_t i = 0; i < run->sinks.count; i++) {
+        cv_sink *sink = run->sinks.at[i];
+        sink->is_open = sink->type->open(sink->store->options, &run->env, sink->lanes.at,
+                                         sink->lanes.count, &sink->handle, err);
+        if (!sink->is_open)
+            return false;
+    }
+    return true;
+}
+
+static void flush_sinks(cv_run *run) {
+    cv_err err;
+    for (size_t i = 0; i < run->sinks.count && !run->broken; i++) {
+        cv_sink *sink = run->sinks.at[i];
+        if (sink->type->flush && !sink->type->flush(sink->handle, &run->again, &err))
+            cv_run_break(run, &err);
+    }
+}
+
+static void checkpoint_if_due(cv_run *run) {
+    if (!run->unsaved || run->ports_holding || cv_run_halted(run))
+        return;
+    if (cv_now() >= run->next_checkpoint)
+        cv_run_checkpoint(run);
+    else
+        cv_run_wake_at(run, run->next_checkpoint);
+}
+
+/* Returns whether any flow has more to do. */
+static bool turn(cv_run *run) {
+    bool busy = false;
+    run->stopping |= run->env.stopping(run);
+    if (run->redrive)
+        cv_redrive_advance(run);
+    cv_run_pass_turn(run);
+    CV_EACH_FLOW(flow, run) {
+        cv_flow_advance(flow);
+        busy |= !flow->finished;
+    }
+    cv_run_pass_turn(run);
+    cv_run_post_letters(run);
+    return busy && !cv_run_halted(run);
+}
+
+static void loop(cv_run *run) {
+    for (;;) {
+        uint64_t news = cv_http_news(run->http);
+        run->again = CV_NEVER;
+        run->fds.count = 0;
+        if (!turn(run))
+            return;
+        if (run->again > 0)
+            flush_sinks(run);
+        checkpoint_if_due(run);
+        /* A sink or a script that ran the HTTP loop may have ended the calls of others. */
+        if (news != cv_http_news(run->http) || cv_run_halted(run))
+            run->again = 0;
+        if (run->options->stop && !run->stopping)
+            CV_PUSH(run->fds, run->options->stop_fd);
+        cv_http_wait(run->http, run->again, run->fds.at, run->fds.count);
+    }
+}
+
+/* A pass that the limit ends does not move its cursor. It leaves the hashes of what it wrote, so
+ * that the next pass drops those. */
+static void cut_short(cv_flow *flow) {
+    cv_fetch *oldest = flow->fetches.count ? flow->fetches.at[0] : NULL;
+    bool has_cursor = oldest && oldest->cursor;
+    if (has_cursor)
+        cv_flow_finish_cursor(flow, oldest->cursor_id, oldest->cursor, false);
+    cv_flow_end_input(flow, false);
+    cv_flow_recall_fetches(flow);
+    cv_task *task = STAILQ_FIRST(&flow->queue.list);
+    if (task && !task->input.len) {
+        cv_tasks_clear(&flow->queue);
+    } else if (task && has_cursor) {
+        free(task->progress);
+        task->progress = NULL;
+    }
+    if (flow->run->ports_holding)
+        flow->group->tainted = true;
+}
+
+static void end(cv_run *run) {
+    cv_err err;
+    run->ending = true;
+    if (run->broken || run->must_start_over)
+        return;
+    if (run->limit_reached)
+        CV_EACH_FLOW(flow, run)
+    cut_short(flow);
+    if (!run->ports_holding || run->limit_reached)
+        cv_run_checkpoint(run);
+    else if (!cv_run_settle_sinks(run,
+                                  &err)) /* the state would pass records that were never written */
+        cv_run_break(run, &err);
+    if (run->redrive && !run->broken)
+        cv_redrive_finish(run);
+}
+
+static bool is_whole(const cv_flow *flow) {
+    const cv_run *run = flow->run;
+    bool polls_on = !flow->parent && !flow->stream->source && flow->stream->poll.every &&
+                    (!run->options->once || run->redrive);
+    if (flow->failed || flow->unaccepted || (flow->parked.count && !polls_on))
+        return false;
+    return flow->group->live || flow->group->phase == CV_GROUP_PUBLISHED;
+}
+
+static cv_run_outcome judge(cv_run *run) {
+    bool whole = !run->broken;
+    CV_EACH_FLOW(flow, run) {
+        cv_client_counts counts = cv_client_count(flow->client);
+        flow->books->requests = counts.requests;
+        flow->books->retries = counts.retries;
+        flow->books->complete = !run->broken && is_whole(flow);
+        whole &= flow->books->complete;
+    }
+    if (!whole && !run->broken && run->env.stopping(run))
+        cv_say(run->log, CV_LOG_ERROR, "stopped before the end");
+    return whole ? CV_RUN_COMPLETE : run->pipe_closed ? CV_RUN_PIPE_CLOSED : CV_RUN_FAILED;
+}
+
+static cv_run_outcome attempt(cv_run *run, cv_books *books) {
+    cv_err err;
+    if (run->options->letter_source_count)
+        cv_redrive_open(run);
+    if (!cv_run_wire(run, books, &err)) {
+        cv_say_err(run->log, CV_LOG_ERROR, &err);
+        return CV_RUN_REFUSED;
+    }
+    if (!open_sinks(run, &err) || !cv_run_resume(run, &err)) {
+        cv_say_err(run->log, CV_LOG_ERROR, &err);
+        CV_EACH_FLOW(flow, run)
+        flow->books->ran = false;
+        return CV_RUN_FAILED;
+    }
+    /* The first checkpoint saves the run's id before any write carries it, and ends a publish
+     * that the last run had begun. */
+    if (!run->must_start_over && cv_state_is_kept(&run->state))
+        cv_run_checkpoint(run);
+    if (!cv_state_is_kept(&run->state))
+        run->next_checkpoint = cv_now() + run->checkpoint_every;
+    loop(run);
+    end(run);
+    return judge(run);
+}
+
+cv_run_outcome cv_run_plan(const cv_plan *plan, const cv_run_options *options, cv_log *log,
+                           cv_books *books) {
+    bool drop_passes = false, replacing = options->restart;
+    for (;;) {
+        cv_run run = {.plan = plan,
+                      .options = options,
+                      .log = log,
+                      .drop_passes = drop_passes,
+                      .replacing = replacing};
+        cv_run_outcome outcome = attempt(&run, books);
+        cv_run_unwire(&run);
+        if (!run.must_start_over || run.broken)
+            return outcome;
+        drop_passes |= !run.must_replace;
+        replacing |= run.must_replace;
+    }
+}

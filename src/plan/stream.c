@@ -1,0 +1,275 @@
+/* The keys of a stream, and what follows from them. */
+#include "http/url.h"
+#include "lang/jsonpath/field.h"
+#include "plan/internal.h"
+
+/* A stream as it is written: some keys go to its usual rule, and some wait for others. */
+typedef struct {
+    cv_stream stream;
+    cv_rule rule;
+    cv_outlet outlet;
+    const cv_node *from, *http, *responses, *on_error, *fail_when;
+} written_stream;
+
+static bool as_formats(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
+                       cv_err *err) {
+    for (const cv_node *name = node->kind == CV_LIST ? node->child : node; name;
+         name = node->kind == CV_LIST ? name->next : NULL) {
+        cv_format format = CV_FORMAT_JSON;
+        if (!cv_as_choice(d, name, field, &format, err))
+            return false;
+        *(unsigned *)out |= 1U << format;
+    }
+    return true;
+}
+
+static const cv_field poll_fields[] = {
+    {"every", cv_as_duration, offsetof(cv_poll, every),
+     "From the start of one poll to the start of the next", .flags = CV_REQUIRED | CV_POSITIVE},
+    {"conditional", cv_as_bool, offsetof(cv_poll, conditional),
+     "Whether ETag and Last-Modified are used", "true"},
+    {0},
+};
+
+static const cv_field wait_fields[] = {
+    {"until", cv_as_test, offsetof(cv_wait_for, until), "A test of the reply's body",
+     .flags = CV_REQUIRED},
+    {"every", cv_as_duration, offsetof(cv_wait_for, every), "The time between tries", "2s",
+     CV_POSITIVE},
+    {"timeout", cv_as_duration, offsetof(cv_wait_for, timeout), "When to give up", "1h",
+     CV_POSITIVE},
+    {0},
+};
+
+static const cv_field live_fields[] = {
+    {"on", cv_as_bool, offsetof(cv_live, on), "Whether the body is endless", "true"},
+    {"delimiter", cv_as_text, offsetof(cv_live, delimiter),
+     "What ends a record; by default an event's end, or a newline"},
+    {0},
+};
+
+static const cv_field websocket_fields[] = {
+    {"send", cv_as_texts, offsetof(cv_websocket_config, send),
+     "Text messages to send on every connect", .flags = CV_SECRET_VARIABLES},
+    {"ping", cv_as_duration, offsetof(cv_websocket_config, ping_interval), "The time between pings",
+     "30s", CV_POSITIVE},
+    {"heartbeat", cv_as_text, offsetof(cv_websocket_config, heartbeat),
+     "A text message to send with each ping", .flags = CV_SECRET_VARIABLES},
+    {"max_message_size", cv_as_size, offsetof(cv_websocket_config, max_message_bytes),
+     "A larger message ends the connection", "64MiB", CV_POSITIVE},
+    {0},
+};
+
+/* A mapping of the fields in detail, or just the value of the first of them. */
+static bool as_settings(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
+                        cv_err *err) {
+    const cv_field *fields = field->detail;
+    return cv_decode(d, cv_long_form(d, node, fields->name), fields, out, err);
+}
+
+static bool as_accept(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
+                      cv_err *err) {
+    *(int64_t *)out = INT64_MAX;
+    return cv_str_is(node->text, "all") || cv_as_count(d, node, field, out, err);
+}
+
+const cv_field cv_on_error_fields[] = {
+    {"accept", as_accept, offsetof(cv_on_error, accept),
+     "How many failures to put up with, or 'all'; one more stops the stream"},
+    {"window", cv_as_count, offsetof(cv_on_error, window),
+     "Count them only among this many of the latest records"},
+    {"dead_letter", cv_as_node, offsetof(cv_on_error, dead_letter_node), "A store for what fails"},
+    {0},
+};
+
+#define AT(member) offsetof(written_stream, member)
+static const cv_field stream_fields[] = {
+    {"from", cv_as_node, AT(from), "Another stream, a store, or time windows"},
+    {"http", cv_as_node, AT(http), "Settings over the pipeline's"},
+    {"request", cv_as_request, AT(stream.request), "What is asked for, once for each input record"},
+    {"paginate", cv_as_paging, AT(stream.paging), "How to get the next page"},
+    {"format", as_formats, AT(stream.formats),
+     "The reply's format, or a list for its content type to choose from",
+     .detail = cv_format_names},
+    {"items", cv_as_items, AT(rule.items), "Where a reply's items are"},
+    {"responses", cv_as_node, AT(responses), "What to do by status"},
+    {"fail_when", cv_as_node, AT(fail_when), "A test of the body that makes a reply a failure"},
+    {"retry_when", cv_as_test, AT(stream.retry_when),
+     "A test of the body that has the request sent again"},
+    {"wait", as_settings, AT(stream.wait), "Ask again until the body passes a test",
+     .detail = wait_fields},
+    {"poll", as_settings, AT(stream.poll), "Repeat on an interval", .detail = poll_fields},
+    {"stream", as_settings, AT(stream.live), "Read an endless body", .detail = live_fields},
+    {"websocket", cv_as_struct, AT(stream.websocket), "For a ws:// or wss:// URL",
+     .detail = websocket_fields},
+    {"incremental", cv_as_incremental, AT(stream.incremental),
+     "Fetch only what is new since the last run"},
+    {"steps", cv_as_steps, AT(rule.steps), "What is done to each item, in order"},
+    {"key", cv_as_texts, AT(outlet.key),
+     "The field or fields that identify a record after its steps"},
+    {"on_error", cv_as_node, AT(on_error), "What to do with bad records and failed inputs"},
+    {"to", cv_as_node, AT(outlet.to), "A store, a list of stores, or none"},
+    {0},
+};
+
+static const char *graphql_query(const cv_stream *stream) {
+    const cv_node *query =
+        stream->request ? cv_node_get(cv_node_get(stream->request->node, "json"), "query") : NULL;
+    return query && query->kind == CV_TEXT && cv_str_has(query->text, "{") ? query->text.ptr : NULL;
+}
+
+static bool decode_fail_when(cv_decoder *d, const cv_node *node, cv_stream *stream, cv_err *err) {
+    if (!node && graphql_query(stream))
+        node = cv_node_new(d->arena, CV_TEXT, CV_STR("length(@.errors) > 0"), stream->node->pos);
+    if (!node || (node->kind == CV_BOOL && !cv_node_is_true(node)))
+        return true;
+    return cv_as_test(d, node, &(cv_field){0}, (void *)&stream->fail_when, err) ||
+           cv_wrap(err, "fail_when");
+}
+
+static bool decode_source(cv_planner *planner, const cv_node *from, cv_stream *stream,
+                          cv_err *err) {
+    if (!from || stream->parent)
+        return true;
+    cv_store *source = CV_ARENA_NEW(planner->decoder->arena, cv_store);
+    *source = (cv_store){.is_source = true, .http = &stream->http};
+    stream->source = source;
+    if (cv_store_decode(planner->decoder, from, source, err))
+        return true;
+    const cv_plan *plan = planner->plan;
+    if (from->kind == CV_TEXT && !source->type && !strpbrk(from->text.ptr, ".:/$"))
+        cv_fail_unknown(err, from->pos, "stream", from->text.ptr, &plan->streams->name,
+                        plan->stream_count, sizeof *plan->streams);
+    return cv_wrap(err, "%s", cv_node_label(from));
+}
+
+static bool decode_http(cv_planner *planner, const cv_node *own, cv_stream *stream, cv_err *err) {
+    cv_http_config inherited = planner->plan->http;
+    inherited.home = stream->parent ? stream->parent->http.home : NULL;
+    if (!cv_http_config_derive(planner->decoder, &inherited, own,
+                               stream->request ? stream->request->named_url : NULL, &stream->http,
+                               err))
+        return cv_wrap(err, "http");
+    if (planner->overrides->concurrency)
+        stream->http.concurrency = planner->overrides->concurrency;
+    return !stream->request || cv_request_check(stream->request, &stream->http, err) ||
+           cv_wrap(err, "request");
+}
+
+static bool decode_on_error(cv_planner *planner, const cv_node *own, cv_on_error *on_error,
+                            cv_err *err) {
+    on_error->accept = CV_ACCEPT_UNSET;
+    const cv_node *layers[] = {planner->on_error, own};
+    for (size_t i = 0; i < CV_COUNT(layers); i++)
+        if (layers[i] &&
+            !cv_decode(planner->decoder, cv_long_form(planner->decoder, layers[i], "accept"),
+                       cv_on_error_fields, on_error, err))
+            return cv_wrap(err, "%s", cv_node_label(layers[i]));
+    return !on_error->dead_letter_node ||
+           cv_sink_decode(planner, on_error->dead_letter_node, &on_error->dead_letter, err) ||
+           cv_wrap(err, "on_error: dead_letter");
+}
+
+/* Fails at the first of keys that the stream has. */
+static bool refuse_keys(const cv_stream *stream, const char *keys, const char *why, cv_err *err) {
+    for (cv_str rest = cv_str_of(keys); rest.len;) {
+        cv_str key = cv_str_cut(&rest, ' ');
+        CV_EACH (entry, stream->node)
+            if (cv_str_is(key, entry->key) && entry->kind != CV_NULL)
+                return cv_fail_at(err, entry->key_pos, "'%s' %s", cv_node_label(entry), why);
+    }
+    return true;
+}
+
+static bool check_combination(const cv_stream *stream, cv_err *err) {
+    const cv_request_template *request = stream->request;
+    if (!request && !stream->parent && !stream->source)
+        return cv_fail_at(err, stream->node->key_pos, "a stream needs 'request', 'from', or both");
+    if (stream->live.delimiter && !*stream->live.delimiter)
+        return refuse_keys(stream, "stream", "has an empty delimiter", err);
+    if (request && stream->paging.place == CV_IN_BODY && cv_method_is_safe(request->method) &&
+        !request->json)
+        return refuse_keys(stream, "paginate",
+                           "can put its parameters in the body only if the request has one", err);
+    return (request ||
+            refuse_keys(stream, "paginate format items responses fail_when retry_when wait stream",
+                        "needs a 'request'", err)) &&
+           (stream->is_websocket ||
+            refuse_keys(stream, "websocket", "needs a ws:// or wss:// URL", err)) &&
+           (!stream->live.on ||
+            refuse_keys(stream, "from paginate poll wait incremental fail_when retry_when",
+                        "does not go with an endless body or a WebSocket", err)) &&
+           (!(stream->parent || (stream->source && stream->source->endless)) ||
+            refuse_keys(stream, "poll", "belongs on the stream that the input comes from", err));
+}
+
+static void infer_traits(cv_stream *stream) {
+    cv_request_template *request = stream->request;
+    if (request) {
+        const char *query = graphql_query(stream);
+        cv_str url =
+            cv_str_of(cv_url_is_absolute(cv_str_of(request->url_text)) ? request->url_text
+                                                                       : stream->http.base_url);
+        stream->is_websocket = cv_str_starts_nocase(url, "ws");
+        stream->live.on |= stream->is_websocket;
+        /* Whatever is repeated by design is a read. */
+        request->idempotent |= stream->paging.type != CV_ONE_PAGE || stream->poll.every ||
+                               stream->live.on || stream->wait.until ||
+                               (query && !cv_str_has(cv_str_of(query), "mutation"));
+        stream->writes = !cv_method_is_safe(request->method) && !request->idempotent;
+    }
+    if (stream->poll.every || stream->live.on || (stream->source && stream->source->endless))
+        stream->mode = CV_LIVE;
+    else if (stream->incremental)
+        stream->mode = CV_APPEND;
+    if (stream->parent)
+        stream->mode = CV_MAX(stream->mode, stream->parent->mode);
+}
+
+/* Variables count by their values. Headers do not count, since they may hold tokens that change. */
+static uint64_t hash_settings(const cv_decoder *d, const cv_node *node, uint64_t hash) {
+    if (!node || (node->key && (!strcmp(node->key, "headers") || !strcmp(node->key, "http"))))
+        return hash;
+    CV_AUTO(cv_buf) text = {0};
+    cv_buf_adds(&text, node->key);
+    cv_str rest = node->text;
+    for (cv_reference reference; cv_next_reference(&rest, &text, &reference);) {
+        const char *value = cv_variable(d->variables, reference.name);
+        cv_buf_add(&text, value ? cv_str_of(value) : reference.fallback);
+    }
+    hash = cv_hash(cv_buf_str(&text), hash);
+    CV_EACH (child, node)
+        hash = hash_settings(d, child, hash);
+    return hash;
+}
+
+static void take_prints(const cv_decoder *d, cv_stream *stream) {
+    uint64_t hash = cv_hash(cv_str_of(stream->http.base_url), 0);
+    hash = hash_settings(d, cv_node_get(stream->node, "request"), hash);
+    hash = hash_settings(d, cv_node_get(stream->node, "from"), hash);
+    stream->request_print =
+        hash_settings(d, cv_node_get(cv_node_get(stream->node, "incremental"), "field"), hash);
+    stream->print =
+        hash_settings(d, stream->rules[0].outlet->to, hash_settings(d, stream->node, hash));
+}
+
+bool cv_stream_decode(cv_planner *planner, cv_stream *stream, cv_err *err) {
+    cv_decoder *d = planner->decoder;
+    written_stream written = {
+        .stream = *stream, .rule.items.if_null = CV_ABSENT_IS_EMPTY, .outlet.name = stream->name};
+    written.stream.paging.type = CV_ONE_PAGE;
+    if (!cv_decode(d, stream->node, stream_fields, &written, err))
+        return false;
+    *stream = written.stream;
+    written.rule.outlet = CV_ARENA_NEW(d->arena, cv_outlet);
+    *written.rule.outlet = written.outlet;
+    if (!decode_http(planner, written.http, stream, err) ||
+        !decode_source(planner, written.from, stream, err) ||
+        !decode_fail_when(d, written.fail_when, stream, err) ||
+        !decode_on_error(planner, written.on_error, &stream->on_error, err) ||
+        !cv_rules_decode(planner, stream, written.rule, written.responses, err))
+        return false;
+    infer_traits(stream);
+    take_prints(d, stream);
+    return check_combination(stream, err);
+}
