@@ -131,7 +131,7 @@ bool cv_go_fmt_float(const cv_go_directive *directive, double value, cv_buf *out
         cv_buf_adds(out, isnan(value) ? "NaN" : digits > start ? "Inf" : "+Inf");
     } else {
         cv_go_format_float(fabs(value), form, precision, 64, out);
-        int significant = !verb_in(directive, "gGx") ? 0 : precision < 0 ? 6 : precision;
+        int significant = !verb_in(directive, "vgGx") ? 0 : precision < 0 ? 6 : precision;
         if (directive->sharp && form != 'b')
             keep_point(digits, verb_in(directive, "xX"), significant, out);
         if (directive->zero && !directive->minus)

@@ -18,6 +18,7 @@ typedef struct {
 struct cv_go_zone {
     cv_go_zone *next;
     const char *name;
+    const char *shown_as; /* for the local zone */
     size_t change_count, type_count;
     int64_t *changes;
     uint8_t *type_after; /* for each change */
@@ -165,16 +166,19 @@ const cv_go_zone *cv_go_zone_local(cv_go_zones *zones) {
     if (known)
         return known;
     const char *setting = getenv("TZ");
-    cv_go_zone zone = {0}; /* UTC, if there is no such file */
-    read_zone_file(&zones->arena,
-                   cv_str_of(setting ? setting + (*setting == ':') : "/etc/localtime"), &zone);
+    cv_str name = cv_str_of(setting ? setting + (*setting == ':') : "/etc/localtime");
+    cv_go_zone zone = {0};
+    if (!read_zone_file(&zones->arena, name, &zone))
+        zone.shown_as = "UTC";
+    else if (!cv_str_is(name, "/etc/localtime"))
+        zone.shown_as = cv_arena_str(&zones->arena, name);
     return keep(zones, CV_STR("Local"), zone);
 }
 
 /* A name may come from a record, so it must not lead out of the folder. */
 static bool is_zone_name(cv_str name) {
     for (size_t i = 0; i < name.len; i++)
-        if (!isalnum((uint8_t)name.ptr[i]) && !memchr("/_+-", name.ptr[i], 4))
+        if (!isalnum((uint8_t)name.ptr[i]) && !(name.ptr[i] && strchr("/_+-", name.ptr[i])))
             return false;
     return name.len <= LONGEST_NAME && name.ptr[0] != '/' && !cv_str_has(name, "//");
 }
@@ -196,7 +200,7 @@ void cv_go_zones_drop(cv_go_zones *zones) {
 }
 
 const char *cv_go_zone_name(const cv_go_zone *zone) {
-    return zone ? zone->name : "UTC";
+    return !zone ? "UTC" : zone->shown_as ? zone->shown_as : zone->name;
 }
 
 static int64_t moment_of(yearly_change change, int64_t year, cv_go_offset before) {

@@ -144,6 +144,7 @@ void cv_gt_format(cv_gt_run *run, const cv_go_directive *directive, cv_gt_value 
     if (directive->verb == 'T') {
         cv_go_directive as_text = *directive;
         as_text.verb = 's';
+        as_text.has_precision &= !cv_gt_is_nil(value);
         cv_go_fmt_string(&as_text, cv_str_of(cv_gt_type_name(value)), out);
     } else if (value.kind >= CV_GT_LIST && value.kind <= CV_GT_STRUCT) {
         format_container(run, directive, value, out);

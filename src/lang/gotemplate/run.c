@@ -34,10 +34,8 @@ void cv_gt_reset(cv_gt_run *run) {
     run->memory = run->keys_scanned = run->opened.count = 0;
     run->growing = (cv_buf){0};
     run->failed = false;
-    if (run->positions.count > MOST_STALE_POSITIONS) {
+    if (run->positions.count > MOST_STALE_POSITIONS)
         cv_table_drop(&run->positions);
-        run->positions = (cv_table){0};
-    }
 }
 
 void cv_gt_begin(cv_gt_run *run, const cv_gt_options *options) {

@@ -32,7 +32,6 @@ static cv_gt_value with_floats(cv_gt_run *run, cv_gt_value value) {
     return value;
 }
 
-/* Apart, so that its large error is off the stack before the value is walked. */
 static cv_json *parse_json(const cv_gt_call *c) {
     cv_json *json = cv_gt_alloc(c->run, sizeof *json);
     cv_arena_defer(&c->run->arena, drop_json, json);
@@ -70,6 +69,8 @@ static cv_gt_value complain(const cv_gt_call *c, cv_str text, size_t digits, siz
     if (digits % group >= 2)
         while (at < text.len && at % group >= 2 && text.ptr[at] == '=')
             at++;
+    if (at < text.len && at % group) /* the padding was cut short by something else */
+        at = digits;
     c->out->len = 0;
     cv_buf_printf(c->out, "illegal base%d data at input byte %zu", group == 4 ? 64 : 32, at);
     return cv_gt_result(c);

@@ -34,7 +34,7 @@ static bool use(const cv_gt_call *c, int action, cv_regex *regex, cv_gt_value *o
 }
 
 static cv_gt_value apply(const cv_gt_call *c) {
-    enum { COST = 1024 }; /* so that a loop of slow searches soon meets the time limit */
+    enum { COST = 1 << 14 }; /* so that a loop of slow searches soon meets the time limit */
     cv_regex *regex = NULL;
     cv_gt_value result = {0};
     cv_err err;

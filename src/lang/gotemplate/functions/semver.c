@@ -34,7 +34,8 @@ static bool take_label(cv_str *rest, const char *mark, cv_str *out) {
     if (!take(rest, mark))
         return true;
     size_t len = 0;
-    while (len < rest->len && (isalnum((uint8_t)rest->ptr[len]) || memchr("-.", rest->ptr[len], 2)))
+    while (len < rest->len &&
+           (isalnum((uint8_t)rest->ptr[len]) || rest->ptr[len] == '-' || rest->ptr[len] == '.'))
         len++;
     *out = cv_str_upto(*rest, len);
     *rest = cv_str_from(*rest, len);
@@ -123,7 +124,7 @@ static bool satisfies(const version *v, cv_str test, const version *bound) {
     if (cv_str_has(test, ">"))
         return test.len == 1 ? coarse > 0 : order >= 0;
     if (cv_str_has(test, "<"))
-        return test.len == 1 ? order < 0 : coarse <= 0;
+        return test.len == 1 ? order < 0 : coarse <= 0 || !bound->given;
     return order == 0;
 }
 

@@ -29,10 +29,13 @@ static void add_userinfo(const cv_gt_call *c, cv_str userinfo) {
     cv_percent_encode(decoded(c, userinfo), USER_KEEPS, c->out);
 }
 
+static bool fits_scheme(char byte, size_t at) {
+    return isalpha((uint8_t)byte) || (at && byte && strchr("0123456789+-.", byte));
+}
+
 static cv_str take_scheme(const cv_gt_call *c, cv_str *rest) {
     size_t len = 0;
-    while (len < rest->len && (isalpha((uint8_t)rest->ptr[len]) ||
-                               (len && memchr("0123456789+-.", rest->ptr[len], 13))))
+    while (len < rest->len && fits_scheme(rest->ptr[len], len))
         len++;
     if (!len || !cv_str_starts(cv_str_from(*rest, len), ":"))
         return CV_STR("");
