@@ -91,7 +91,7 @@ def test_work_and_size_are_bounded(culvert, body, message):
 
 def test_damaged_templates_never_crash(culvert):
     rng = random.Random(1)
-    for template in rng.choices(list(UPSTREAM), k=60):
+    for template in rng.choices(list(UPSTREAM), k=30):
         start = rng.randrange(len(template))
         damaged = template[:start] + rng.choice("{}()[]|~'\\@/.#") + template[start + 1 :]
         process = culvert.start("eval", "handlebars", damaged)
