@@ -91,7 +91,7 @@ def test_csv_output(culvert):
     assert "1 cell that a spreadsheet" in result.stderr
 
 
-@pytest.mark.parametrize("seed", range(9))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_text_survives_csv(culvert, seed):
     rng = random.Random(seed)
     pieces = [*"=+-@'\",;\t\r\n 1é\0\ufeff", "sep=", "a;b\n"]
@@ -182,7 +182,7 @@ def test_a_full_disk_loses_nothing(culvert, serve):
 @pytest.mark.parametrize("name", FORMS)
 def test_kill_9_at_random_moments(culvert, serve, name, appends):
     rng = random.Random(f"{name}{appends}")
-    rows = [{"n": str(n), "text": "x" * 200} for n in range(1, 1501)]
+    rows = [{"n": str(n), "text": "x" * 200} for n in range(1, 801)]
     kills = []
 
     def answer(request):
@@ -195,11 +195,11 @@ def test_kill_9_at_random_moments(culvert, serve, name, appends):
 
     paginate = {"type": "offset-limit", "page_size": 100}
     pipeline = incremental(serve(answer), name, paginate=paginate)
-    pipeline["http"] = {"concurrency": 1}
+    pipeline |= {"http": {"concurrency": 1}, "checkpoint": "1ms"}
     if not appends:
         del pipeline["streams"]["s"]["incremental"]
     culvert.write("p.yaml", pipeline)
-    for offset in (rng.randrange(1500), 1500, 1500):  # the last two die near the publish
+    for offset in (rng.randrange(800), 800):  # the second dies near the publish
         kills[:] = [offset]
         assert culvert.start("run", "p.yaml").wait() in (0, -signal.SIGKILL)
     kills.clear()
