@@ -3,7 +3,6 @@
 A test module gets the fixtures `postgres` (an empty database) and `postgres_server` with
 pytest_plugins = ["support.postgres"]."""
 
-import itertools
 import json
 import os
 import shutil
@@ -22,6 +21,12 @@ import pytest
 PASSWORD = "elephant-secret"
 # PostgreSQL refuses to run as root.
 AS_OWNER: dict[str, Any] = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
+CLEAR = r"""
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'culvert';
+SELECT format('DROP SCHEMA %I CASCADE', nspname) FROM pg_namespace
+WHERE nspname !~ '^(pg_|information_schema)' \gexec
+CREATE SCHEMA public;
+"""
 
 
 @cache
@@ -56,7 +61,6 @@ class Database:
 class Server:
     def __init__(self, folder: Path, durable: bool) -> None:
         self.folder = folder
-        self.numbers = itertools.count()
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port: int = probe.getsockname()[1]
         if AS_OWNER:
@@ -80,13 +84,11 @@ class Server:
         """As a crash would."""
         self.call("pg_ctl", "--mode=immediate", "stop")
 
-    def connect(self, name: str) -> Database:
-        return Database(f"postgresql://culvert:{PASSWORD}@127.0.0.1:{self.port}/{name}")
-
-    def new_database(self) -> Database:
-        name = f"test{next(self.numbers)}"
-        self.connect("postgres").execute(f"CREATE DATABASE {name}")
-        return self.connect(name)
+    def empty_database(self) -> Database:
+        """The server's one database, cleared of what was in it."""
+        db = Database(f"postgresql://culvert:{PASSWORD}@127.0.0.1:{self.port}/postgres")
+        db.execute(CLEAR)
+        return db
 
 
 @contextmanager
@@ -108,4 +110,4 @@ def postgres_server() -> Iterator[Server]:
 
 @pytest.fixture
 def postgres(postgres_server: Server) -> Database:
-    return postgres_server.new_database()
+    return postgres_server.empty_database()

@@ -1,5 +1,7 @@
 #include "store/postgres/connection.h"
 
+#include "store/sql/turns.h"
+
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -70,21 +72,32 @@ static void pause_before_retry(void) {
     usleep(RETRY_PAUSE / 1000);
 }
 
+/* Calls one of the pg_try_advisory_ functions. */
+static bool try_lock(cv_db *db, const char *kind, uint64_t name, bool *held, cv_err *err) {
+    CV_AUTO(cv_db_result) got = {0};
+    const char *sql =
+        cv_arena_printf(&got.arena, "SELECT pg_try_advisory_%s(%" PRId64 ")", kind, (int64_t)name);
+    bool ok = query(db, sql, NULL, &got, err);
+    *held = got.cells.count && cv_str_is(cv_str_of(got.cells.at[0]), "t");
+    return ok;
+}
+
 static bool hold(cv_db *db, uint64_t name, bool *held, cv_err *err) {
-    for (cv_nanos deadline = cv_now() + HOLD_WAIT;; pause_before_retry()) {
-        CV_AUTO(cv_db_result) got = {0};
-        const char *id = cv_arena_printf(&got.arena, "%" PRId64, (int64_t)name);
-        if (!query(db, "SELECT pg_try_advisory_lock($1)", (const char *[]){id, NULL}, &got, err))
-            return false;
-        *held = got.cells.count && cv_str_is(cv_str_of(got.cells.at[0]), "t");
+    for (cv_nanos deadline = cv_now() + HOLD_WAIT; try_lock(db, "lock", name, held, err);) {
         if (*held || cv_now() > deadline)
             return true;
+        pause_before_retry();
     }
+    return false;
 }
 
 static bool lock(cv_db *db, uint64_t name, bool exclusive, cv_err *err) {
-    return cv_db_run(db, err, "SELECT pg_advisory_xact_lock%s(%" PRId64 ")",
-                     exclusive ? "" : "_shared", (int64_t)name);
+    const char *kind = exclusive ? "xact_lock" : "xact_lock_shared";
+    bool held = false;
+    if (!try_lock(db, kind, name, &held, err))
+        return false;
+    return held || (cv_turns_take(db, err) &&
+                    cv_db_run(db, err, "SELECT pg_advisory_%s(%" PRId64 ")", kind, (int64_t)name));
 }
 
 static const cv_db_driver driver;
@@ -217,7 +230,7 @@ static bool choose_schema(cv_postgres *postgres, const char *wanted, cv_err *err
 bool cv_postgres_connect(const cv_db_options *options, const cv_store_env *env, bool writes,
                          cv_postgres **out, cv_err *err) {
     cv_postgres *postgres = CV_NEW(cv_postgres);
-    *postgres = (cv_postgres){{&driver, env}, .writes = writes};
+    *postgres = (cv_postgres){{&driver, env, .place = "postgresql:"}, .writes = writes};
     if (!reach(postgres, options, err) || !set_up(postgres, err) ||
         (writes && !choose_schema(postgres, options->schema, err))) {
         disconnect(&postgres->db);

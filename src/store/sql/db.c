@@ -7,6 +7,10 @@
 bool cv_db_prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_err *err) {
     const cv_db_options *options = store->options;
     store->resumable = true;
+    if (options->schema)
+        store->label = cv_arena_printf(d->arena, "%s schema %s", store->label, options->schema);
+    if (options->table)
+        store->label = cv_arena_printf(d->arena, "%s table %s", store->label, options->table);
     if (store->is_source && !options->query == !options->table)
         return cv_fail_at(err, node->pos,
                           "a database is read with either 'query' or 'table', as in {url: URL, "

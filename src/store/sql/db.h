@@ -52,8 +52,8 @@ typedef struct {
     bool row_number_is_built_in;
     const char *insert_option; /* lets an INSERT set any column */
     const char *json_elements; /* a function that gives an array's texts as rows of "value" */
-    /* For table $1 of schema $2, a row a column: its name and type, 1 if it is computed, and 1 if
-     * its type cannot change. */
+    /* For table $1 of any schema $2, a row a column: its name and type, 1 if it is computed, and 1
+     * if its type cannot change. */
     const char *describe;
 
     /* One statement, with $1, $2... from params, which ends in NULL. Both params and out may be
@@ -82,8 +82,12 @@ typedef struct {
 struct cv_db {
     const cv_db_driver *driver;
     const cv_store_env *env;
-    const char *schema;
+    const char *schema;        /* NULL where there are none */
+    const char *place;         /* equal for writers that could block each other */
     struct cv_loader *loading; /* whose chunk is open */
+    bool broken;               /* rows may be missing from the transaction, so it must not commit */
+    cv_err fault;              /* that broke it */
+    cv_db *next_writer;
 };
 
 CV_PRINTF(3, 4) bool cv_db_run(cv_db *db, cv_err *err, const char *format, ...);

@@ -116,9 +116,9 @@ bool cv_layout_load(cv_layout *layout, cv_err *err) {
     return true;
 }
 
-bool cv_layout_refresh(cv_layout *layout, cv_err *err) {
+bool cv_layout_refresh(cv_layout *layout, bool exclusive, cv_err *err) {
     CV_AUTO(cv_buf) entry = {0};
-    if (!cv_db_lock(layout->db, layout->name, false, err) || !read_entry(layout, &entry, err))
+    if (!cv_db_lock(layout->db, layout->name, exclusive, err) || !read_entry(layout, &entry, err))
         return false;
     return cv_str_eq(cv_buf_str(&entry), cv_buf_str(&layout->entry)) || cv_layout_load(layout, err);
 }

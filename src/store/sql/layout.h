@@ -54,8 +54,9 @@ struct cv_layout {
 };
 
 bool cv_layout_load(cv_layout *layout, cv_err *err);
-/* Keeps other processes from changing the table during this transaction, and catches up. */
-bool cv_layout_refresh(cv_layout *layout, cv_err *err);
+/* Catches up with other processes, and for this transaction keeps them from changing the columns,
+ * or if exclusive from writing at all. */
+bool cv_layout_refresh(cv_layout *layout, bool exclusive, cv_err *err);
 /* Writes the columns to the book under a table's name. */
 bool cv_layout_save(const cv_layout *layout, const char *name, cv_err *err);
 /* Drops the table, if there is one, and its entry. */

@@ -84,12 +84,13 @@ static bool close_chunk(cv_loader *loader, cv_err *err) {
     return let_others_in(loader, err);
 }
 
+/* Writers whose transactions span many chunks could deadlock on rows, so those go one at a time. */
 static bool open_chunk(cv_loader *loader, cv_err *err) {
     cv_db *db = loader->layout.db;
     if (db->loading == loader)
         return true;
     if ((db->loading && !cv_loader_settle(db->loading, err)) ||
-        (!loader->layout.numbered && !cv_layout_refresh(&loader->layout, err)))
+        (!loader->layout.numbered && !cv_layout_refresh(&loader->layout, !loader->shared, err)))
         return false;
     db->loading = loader;
     return true;

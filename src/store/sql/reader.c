@@ -10,10 +10,10 @@ const char *cv_reader_query(cv_reader *reader, const cv_db_options *options) {
 static bool load_origin(cv_reader *reader, cv_origin origin, cv_err *err) {
     cv_db *db = reader->db;
     if (cv_str_is(cv_str_of(reader->origin.name), origin.table) &&
-        cv_str_is(cv_str_of(db->schema), origin.schema))
+        cv_str_eq(cv_str_of(db->schema), cv_str_of(origin.schema)))
         return true;
     cv_layout_drop(&reader->origin);
-    db->schema = cv_arena_str(&reader->arena, cv_str_of(origin.schema));
+    db->schema = origin.schema ? cv_arena_str(&reader->arena, cv_str_of(origin.schema)) : NULL;
     reader->origin = (cv_layout){db, cv_arena_str(&reader->arena, cv_str_of(origin.table))};
     CV_AUTO(cv_db_result) book = {0};
     return cv_db_describe(db, CV_BOOK_COLUMNS, &book, err) &&

@@ -4,6 +4,7 @@
 #include "store/sql/evolve.h"
 #include "store/sql/graph.h"
 #include "store/sql/stage.h"
+#include "store/sql/turns.h"
 
 #include <inttypes.h>
 
@@ -12,7 +13,7 @@
 typedef struct {
     const cv_lane *lane;
     const char *table;
-    bool staged, complete;
+    bool staged, complete, shares_table;
     cv_loader loader;
     cv_stage stage;
 } table_lane;
@@ -25,8 +26,6 @@ typedef struct {
     cv_graph_tables graph;
     const char *claim;
     bool has_books, has_written;
-    bool broken; /* rows may be missing from the transaction, so it must never commit */
-    cv_err fault;
     cv_buf scratch;
 } db_sink;
 
@@ -34,13 +33,13 @@ typedef struct {
 static bool outcome(db_sink *sink, bool ok, const char *table, cv_err *err) {
     if (ok)
         return true;
-    if (!sink->broken) {
+    if (!sink->db->broken) {
         if (table)
             cv_err_prefix(err, "table %s", table);
-        sink->fault = *err;
-        sink->broken = true;
+        sink->db->fault = *err;
+        sink->db->broken = true;
     }
-    *err = sink->fault;
+    *err = sink->db->fault;
     return false;
 }
 
@@ -63,8 +62,10 @@ static bool replaces(const table_lane *lane) {
     return lane->staged && lane->lane->mode == CV_REPLACE;
 }
 
-static bool check_pair(const db_sink *sink, const table_lane *a, const table_lane *b, cv_err *err) {
+static bool check_pair(const db_sink *sink, table_lane *a, table_lane *b, cv_err *err) {
     bool same = strcmp(a->table, b->table) == 0;
+    a->shares_table |= same;
+    b->shares_table |= same;
     if (!same && sink->db->driver->folds_case && cv_str_is_nocase(cv_str_of(a->table), b->table))
         return cv_fail(err, "the tables %s and %s are one to this database; give one another name",
                        a->table, b->table);
@@ -76,10 +77,10 @@ static bool check_pair(const db_sink *sink, const table_lane *a, const table_lan
     return true;
 }
 
-static bool check_lane(db_sink *sink, const table_lane *lane, cv_err *err) {
+static bool check_lane(db_sink *sink, table_lane *lane, cv_err *err) {
     if (cv_str_starts_nocase(cv_str_of(lane->table), CV_BOOK_PREFIX))
         return cv_fail(err, "the table %s has a name that culvert keeps for its own", lane->table);
-    for (const table_lane *other = sink->lanes; other < lane; other++)
+    for (table_lane *other = sink->lanes; other < lane; other++)
         if (!check_pair(sink, other, lane, err))
             return false;
     if (!sink->db->env->keep_existing || !replaces(lane))
@@ -96,6 +97,7 @@ bool cv_db_sink_open(cv_db *db, const cv_db_options *options, const cv_lane *lan
                      size_t lane_count, void **out, cv_err *err) {
     db_sink *sink = CV_NEW(db_sink);
     sink->db = db;
+    cv_turns_join(db);
     sink->lanes = CV_ARENA_ARRAY(&sink->arena, table_lane, lane_count);
     sink->lane_count = lane_count;
     cv_graph_tables_init(&sink->graph, db);
@@ -133,7 +135,7 @@ bool cv_db_sink_claim(void *self, const char *name, cv_buf *state, cv_err *err) 
 }
 
 static bool settle(db_sink *sink, cv_err *err) {
-    if (sink->broken)
+    if (sink->db->broken)
         return outcome(sink, false, NULL, err);
     for (size_t i = 0; i < sink->lane_count; i++)
         if (!cv_loader_settle(&sink->lanes[i].loader, err))
@@ -172,8 +174,12 @@ static bool begin_lane(db_sink *sink, table_lane *lane, yyjson_val *mark, bool *
     lane->loader.shared = shared && lane->lane->key.count;
     if (!lane->staged)
         return cv_layout_load(&lane->loader.layout, err);
-    return name_stage(sink, lane, err) && cv_layout_load(&lane->loader.layout, err) &&
-           cv_stage_begin(&lane->stage, mark, lost, err);
+    if (!name_stage(sink, lane, err) || !cv_layout_load(&lane->loader.layout, err) ||
+        !cv_stage_begin(&lane->stage, mark, lost, err))
+        return false;
+    if (mark && lane->stage.published && lane->shares_table && replaces(lane))
+        *lost = true; /* the other lanes may replace the table again */
+    return true;
 }
 
 bool cv_db_sink_begin(void *self, size_t index, yyjson_val *mark, bool *lost, cv_err *err) {
@@ -200,7 +206,7 @@ bool cv_db_sink_write(void *self, size_t index, const cv_batch *batch, cv_err *e
     db_sink *sink = self;
     table_lane *lane = &sink->lanes[index];
     sink->has_written = true;
-    return outcome(sink, !sink->broken && write_lane(sink, lane, batch, err), lane->table, err);
+    return outcome(sink, !sink->db->broken && write_lane(sink, lane, batch, err), lane->table, err);
 }
 
 bool cv_db_sink_sync(void *self, cv_err *err) {
@@ -270,6 +276,7 @@ void cv_db_sink_close(void *self) {
         cv_layout_drop(&sink->lanes[i].stage.target);
     }
     cv_graph_tables_drop(&sink->graph);
+    cv_turns_leave(sink->db);
     sink->db->driver->close(sink->db);
     cv_buf_drop(&sink->scratch);
     cv_arena_drop(&sink->arena);

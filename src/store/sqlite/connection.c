@@ -1,5 +1,7 @@
 #include "store/sqlite/connection.h"
 
+#include "store/sql/turns.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -8,10 +10,6 @@
 #include <unistd.h>
 
 enum { BUSY_SLEEP_MS = 2 };
-
-/* A file has one writer at a time. Sinks on one thread cannot wait for each other, so they must
- * know of each other, to take turns. */
-static _Thread_local cv_sqlite *writers;
 
 const char *cv_sqlite_path(const char *url) {
     const char *path = url + strlen("sqlite:");
@@ -32,23 +30,13 @@ static bool execute(cv_sqlite *sqlite, const char *sql, cv_err *err) {
 
 static bool commit(cv_db *db, cv_err *err) {
     cv_sqlite *sqlite = (cv_sqlite *)db;
-    if (sqlite->lost_rows)
-        return cv_fail(err, "%s: an earlier commit failed", sqlite->path);
-    sqlite->lost_rows = !sqlite3_get_autocommit(sqlite->handle) && !execute(sqlite, "COMMIT", err);
-    return !sqlite->lost_rows;
-}
-
-static const char *file_of(const cv_sqlite *sqlite) {
-    return sqlite3_db_filename(sqlite->handle, "main");
+    return sqlite3_get_autocommit(sqlite->handle) || execute(sqlite, "COMMIT", err);
 }
 
 bool cv_sqlite_begin(cv_sqlite *sqlite, cv_err *err) {
     if (!sqlite->writes || !sqlite3_get_autocommit(sqlite->handle))
         return true;
-    for (cv_sqlite *other = writers; other; other = other->next_writer)
-        if (strcmp(file_of(other), file_of(sqlite)) == 0 && !commit(&other->db, err))
-            return false;
-    return execute(sqlite, "BEGIN IMMEDIATE", err);
+    return cv_turns_take(&sqlite->db, err) && execute(sqlite, "BEGIN IMMEDIATE", err);
 }
 
 static bool query(cv_db *db, const char *sql, const char *const *params, cv_db_result *out,
@@ -76,7 +64,7 @@ static bool query(cv_db *db, const char *sql, const char *const *params, cv_db_r
 static bool hold(cv_db *db, uint64_t name, bool *held, cv_err *err) {
     cv_sqlite *sqlite = (cv_sqlite *)db;
     CV_AUTO(cv_buf) path = {0};
-    cv_buf_printf(&path, "%s-lock-%016" PRIx64, file_of(sqlite), name);
+    cv_buf_printf(&path, "%s-lock-%016" PRIx64, db->place, name);
     for (;;) {
         int fd = open(cv_buf_cstr(&path), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
         struct stat about;
@@ -104,11 +92,6 @@ static bool convert(const char *column, cv_sql_type from, cv_sql_type to, cv_buf
 
 static void disconnect(cv_db *db) {
     cv_sqlite *sqlite = (cv_sqlite *)db;
-    for (cv_sqlite **link = &writers; *link; link = &(*link)->next_writer)
-        if (*link == sqlite) {
-            *link = sqlite->next_writer;
-            break;
-        }
     sqlite3_close(sqlite->handle);
     for (size_t i = 0; i < sqlite->holds.count; i++) {
         unlink(sqlite->holds.at[i].path);
@@ -130,7 +113,7 @@ static const cv_db_driver driver = {
     .insert_option = "",
     .json_elements = "json_each",
     .describe = "SELECT name, iif(type = 'ANY', '', type), hidden > 0, 0 "
-                "FROM pragma_table_xinfo($1, $2)",
+                "FROM pragma_table_xinfo($1)",
     .query = query,
     .commit = commit,
     .hold = hold,
@@ -162,7 +145,7 @@ static const char writer_setup[] =
 bool cv_sqlite_connect(const cv_db_options *options, const cv_store_env *env, bool writes,
                        cv_sqlite **out, cv_err *err) {
     cv_sqlite *sqlite = CV_NEW(cv_sqlite);
-    *sqlite = (cv_sqlite){{&driver, env, "main"}, .path = cv_sqlite_path(options->url), writes};
+    *sqlite = (cv_sqlite){{&driver, env}, .path = cv_sqlite_path(options->url), writes};
     /* A reader too opens for writing where it may, or it could not tidy the log away. */
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (writes ? SQLITE_OPEN_CREATE : 0);
     bool ok = sqlite3_open_v2(sqlite->path, &sqlite->handle, flags, NULL) == SQLITE_OK ||
@@ -173,10 +156,7 @@ bool cv_sqlite_connect(const cv_db_options *options, const cv_store_env *env, bo
         disconnect(&sqlite->db);
         return false;
     }
-    if (writes) {
-        sqlite->next_writer = writers;
-        writers = sqlite;
-    }
+    sqlite->db.place = sqlite3_db_filename(sqlite->handle, "main");
     *out = sqlite;
     return true;
 }

@@ -10,15 +10,13 @@ typedef struct {
     int fd;
 } cv_sqlite_hold;
 
-typedef struct cv_sqlite {
+typedef struct {
     cv_db db;
     sqlite3 *handle;
     const char *path;
     bool writes;
-    bool lost_rows; /* a commit failed, perhaps on behalf of another sink */
     cv_nanos busy_since;
     CV_VEC(cv_sqlite_hold) holds;
-    struct cv_sqlite *next_writer;
 } cv_sqlite;
 
 /* The file of a "sqlite:" URL. */

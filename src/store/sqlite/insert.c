@@ -44,7 +44,7 @@ bool cv_sqlite_start(cv_db *db, const cv_layout *layout, bool upsert, void **cac
     clear(insert);
     insert->edition = layout->edition;
     CV_AUTO(cv_buf) sql = {0};
-    cv_buf_printf(&sql, "INSERT INTO %s (", layout->table);
+    cv_buf_printf(&sql, "INSERT INTO %s AS t (", layout->table);
     cv_layout_list(layout, &sql);
     cv_buf_adds(&sql, layout->numbered ? ", _rowid_) VALUES (?, " : ") VALUES (");
     for (size_t i = 0; i < layout->columns.list.count; i++) {

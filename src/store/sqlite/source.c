@@ -37,8 +37,7 @@ static bool prepare_query(source *from, const char *sql, cv_err *err) {
 static bool add_columns(source *from, cv_err *err) {
     sqlite3_stmt *statement = from->statement;
     for (int i = 0; i < sqlite3_column_count(statement); i++) {
-        cv_origin origin = {sqlite3_column_database_name(statement, i),
-                            sqlite3_column_table_name(statement, i),
+        cv_origin origin = {NULL, sqlite3_column_table_name(statement, i),
                             sqlite3_column_origin_name(statement, i)};
         if (!cv_reader_add_column(&from->reader, sqlite3_column_name(statement, i), origin, err))
             return false;

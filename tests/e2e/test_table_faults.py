@@ -1,0 +1,199 @@
+"""SQLite and PostgreSQL under kills, other runs, full disks and lost connections."""
+
+import random
+import resource
+import signal
+import threading
+import time
+from collections import Counter
+
+import pytest
+
+from support.api import Reply
+
+pytest_plugins = ["support.postgres", "support.tables"]
+
+PAGES, PAGE_SIZE = 60, 40
+ALL_IDS = list(range(PAGES * PAGE_SIZE))
+
+
+def page_of(request, pad=100):
+    """Later pages bring new fields and types."""
+    page = int(request.query.get("cursor", "p0")[1:])
+    drift = {f"f{page // 9}": page, "v": [None, 1, 1.5, "x"][page * 4 // PAGES], "pad": "." * pad}
+    data = [{"id": page * PAGE_SIZE + n, **drift} for n in range(PAGE_SIZE)]
+    if int(request.query.get("since", -1)) >= 0:
+        return {"data": [], "next": None}
+    return {"data": data, "next": f"p{page + 1}" if page + 1 < PAGES else None}
+
+
+def paged(api, to, **stream):
+    paginate = {"type": "cursor", "cursor_param": "cursor", "cursor_path": "$.next"}
+    stream |= {"request": {"url": api.url}, "items": "$.data", "paginate": paginate}
+    http = {"retry": {"attempts": 1}}
+    return {"http": http, "checkpoint": "20ms", "streams": {"t": stream}, "to": to}
+
+
+def ids(db):
+    return db.column("select id from t order by id")
+
+
+@pytest.mark.parametrize("how", ["replace", "append", "upsert", "beside a file"])
+def test_killed_runs_store_each_record_once(culvert, db, load, serve, how):
+    rng, countdown, due = random.Random(how), [0], threading.Event()
+
+    def answer(request):
+        time.sleep(0.004)
+        countdown[0] -= 1
+        if countdown[0] <= 0:
+            due.set()
+        return page_of(request)
+
+    api = serve(answer)
+    old = [-1] if how in ("replace", "append") else []
+    if old:
+        load(db, [{"id": -1}])
+    stream = {
+        "append": {"incremental": {"field": "$.id", "param": "since"}},
+        "upsert": {"key": "id"},
+    }.get(how, {})
+    to = [db.url, "out.jsonl"] if how == "beside a file" else db.url
+    name = culvert.write("p.yaml", paged(api, to, **stream))
+    expected = old * (how == "append") + ALL_IDS
+    resumed = 0
+    for kills in range(100):
+        countdown[0] = rng.randint(1, max(25, kills))
+        asked = len(api.requests)
+        due.clear()
+        process = culvert.start("run", name)
+        while process.poll() is None and not due.wait(0.005):
+            pass
+        time.sleep(rng.random() * 0.01)
+        process.kill()
+        stderr = process.communicate()[1].decode()
+        assert "starts again" not in stderr
+        resumed += any("cursor" in request.query for request in api.requests[asked : asked + 1])
+        if process.returncode != -signal.SIGKILL:
+            break
+        assert not old or ids(db) in (old, expected)
+    assert process.returncode == 0, stderr
+    assert ids(db) == expected
+    assert kills > 1 and resumed > 1
+
+
+def test_a_failed_run_leaves_the_last_good_table(culvert, db, load, serve):
+    load(db, [{"id": -1}])
+    broken = {"p30"}
+    api = serve(lambda r: Reply(status=400) if r.query.get("cursor") in broken else page_of(r))
+    culvert.run(paged(api, db.url), status=1)
+    assert db.rows("select * from t") == [{"id": -1}]
+    broken.clear()
+    culvert.run(paged(api, db.url))
+    assert ids(db) == ALL_IDS
+
+
+def test_a_second_run_is_locked_out(culvert, db, serve):
+    asked, release = threading.Event(), threading.Event()
+
+    def answer(request):
+        asked.set()
+        release.wait(30)
+        return page_of(request)
+
+    first = culvert.start("run", culvert.write("p.yaml", paged(serve(answer), db.url, key="id")))
+    assert asked.wait(30)
+    assert "another run" in culvert("run", "p.yaml", status=1).stderr
+    release.set()
+    assert first.wait(30) == 0
+    assert ids(db) == ALL_IDS
+
+
+def test_state_of_another_version_is_refused(db, load):
+    incremental = {"field": "$.id", "param": "since"}
+    load(db, [{"id": 1}], incremental=incremental)
+    db.execute("update _culvert_state set version = 99")
+    assert "version 99" in load(db, [{"id": 2}], incremental=incremental, status=1).stderr
+    assert ids(db) == [1]
+
+
+def test_a_full_disk_loses_nothing(culvert, sqlite, load, serve):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
+
+    load(sqlite, [{"id": -1}])
+    pipeline = paged(serve(lambda request: page_of(request, pad=1000)), sqlite.url)
+    assert "disk" in culvert.run(pipeline, status=1, preexec_fn=limit_files).stderr
+    assert ids(sqlite) == [-1]
+    culvert.run(pipeline)
+    assert ids(sqlite) == ALL_IDS
+
+
+def test_a_lost_connection_loses_nothing(culvert, postgres, load, serve):
+    cut_at = {"p30"}
+
+    def answer(request):
+        if request.query.get("cursor") in cut_at:
+            cut_at.clear()
+            postgres.execute(
+                "select pg_terminate_backend(pid) from pg_stat_activity"
+                " where application_name = 'culvert' and datname = current_database()"
+            )
+        return page_of(request)
+
+    load(postgres, [{"id": -1}])
+    pipeline = paged(serve(answer), postgres.url)
+    assert "connection" in culvert.run(pipeline, status=1).stderr
+    assert ids(postgres) == [-1]
+    culvert.run(pipeline)
+    assert ids(postgres) == ALL_IDS
+
+
+def test_a_server_that_is_down_is_waited_for(culvert, postgres, postgres_server, serve):
+    api = serve(page_of)
+    postgres_server.stop()
+    try:
+        result = culvert.run(paged(api, {"url": postgres.url, "wait": "200ms"}), status=1)
+        assert "still down after 200ms" in result.stderr
+        process = culvert.start("run", culvert.write("p.yaml", paged(api, postgres.url)))
+        assert b"waiting up to 30s" in process.stderr.readline()
+    finally:
+        postgres_server.start()
+    assert process.wait(30) == 0
+    assert ids(postgres) == ALL_IDS
+
+
+def test_a_wrong_password_is_not_waited_for(culvert, postgres, serve):
+    url = postgres.url.replace("-secret", "-wrong")
+    stderr = culvert.run(paged(serve(page_of), url), status=1).stderr
+    assert "authentication failed" in stderr
+    assert "waiting" not in stderr and "-wrong" not in stderr
+
+
+@pytest.mark.parametrize("with_state", [False, True])
+def test_workers_create_evolve_and_upsert_one_table_at_once(culvert, postgres, serve, with_state):
+    """A polling stream claims no state unless it is told to, just as a Kafka worker has none."""
+    workers, rounds, shared_ids = 4, 12, list(range(300))
+    polls = Counter()
+
+    def answer(request):
+        worker = int(request.query["worker"])
+        turn = polls[worker] = min(polls[worker] + 1, rounds)
+        rng = random.Random(f"{worker} {turn}")
+        drift = {f"f{rng.randrange(20)}": turn, "v": [1, 1.5, {}, "x"][(turn + worker) // 4]}
+        own = 1000 + worker * rounds + turn
+        return [{"id": id, **drift} for id in [*rng.sample(shared_ids, len(shared_ids)), own]]
+
+    api, processes = serve(answer), []
+    for worker in range(workers):
+        stream = {"request": {"url": f"{api.url}?worker={worker}"}, "poll": "5ms", "key": "id"}
+        to = {"url": postgres.url, "schema": "shared"}
+        pipeline = {"streams": {"t": stream}, "to": to, "checkpoint": "10ms"}
+        limit = rounds * (len(shared_ids) + 1)
+        name = culvert.write(f"{worker}.yaml", pipeline)
+        state = ["--state", f"{worker}.state"] * with_state
+        processes.append(culvert.start("run", name, "--limit", limit, *state))
+    for process in processes:
+        assert process.wait(60) == 0, process.stderr.read()
+    expected = shared_ids + [1001 + n for n in range(workers * rounds)]
+    assert postgres.column("select id from shared.t order by id") == expected
