@@ -32,7 +32,8 @@ RENDERED = [
         "nx 012 no",
     ),
     (
-        "{{with .e}}{{else with .a}}{{.x}}{{$.id}}{{end}} {{$x := 1}}{{if 1}}{{$x = 2}}{{end}}{{$x}}",
+        "{{with .e}}{{else with .a}}{{.x}}{{$.id}}{{end}} "
+        "{{$x := 1}}{{if 1}}{{$x = 2}}{{end}}{{$x}}",
         "142 2",
     ),
     ('{{define "n"}}{{if .}}{{.}}{{template "n" sub . 1}}{{end}}{{end}}{{template "n" 3}}', "321"),
@@ -46,7 +47,8 @@ RENDERED = [
     ),
     (
         '{{printf "%[2]v %[1]*d %d %T" 4 7}} {{printf "%s" 1 2}} {{printf "%#v" .tags}}',
-        '7    7 %!d(MISSING) %!T(MISSING) %!s(int=1)%!(EXTRA int=2) []interface {}{"red", "green", "red"}',
+        "7    7 %!d(MISSING) %!T(MISSING) %!s(int=1)%!(EXTRA int=2) "
+        '[]interface {}{"red", "green", "red"}',
     ),
     (
         '{{print 1 2 "a"}} {{urlquery "a b/é"}} {{html "<\'>"}} {{js "<\'>"}} {{1234567.0}}',
@@ -65,7 +67,8 @@ RENDERED = [
         'Ada;Qui;ll map[_0:a _1:b c] "1" "x" \n a',
     ),
     (
-        '{{add 1 "0x10" 2.9}} {{div -7 2}} {{addf 0.1 0.2}} {{divf 2 3}} {{round 2.345 2}} {{seq 3 1}}',
+        '{{add 1 "0x10" 2.9}} {{div -7 2}} {{addf 0.1 0.2}} {{divf 2 3}} '
+        "{{round 2.345 2}} {{seq 3 1}}",
         "19 -3 0.3 0.6666666666666667 2.35 3 2 1",
     ),
     (

@@ -24,8 +24,8 @@ cv_gt_value cv_gt_new_list(cv_gt_run *run, cv_gt_type type) {
     return (cv_gt_value){CV_GT_LIST, type, .list = cv_gt_alloc(run, sizeof(cv_gt_list))};
 }
 
-void cv_gt_push(cv_gt_run *run, cv_gt_value value, cv_gt_value item) {
-    cv_gt_list *list = value.list;
+void cv_gt_push(cv_gt_run *run, cv_gt_value target, cv_gt_value item) {
+    cv_gt_list *list = target.list;
     cv_gt_value *items = with_room(run, list->at, list->count, &list->capacity, sizeof item);
     if (!items)
         return;
@@ -108,23 +108,32 @@ static cv_gt_member *find_member(const cv_gt_run *run, const cv_gt_map *map, cv_
 static yyjson_val *scan_object(yyjson_val *object, cv_str wanted) {
     yyjson_val *found = NULL, *key = unsafe_yyjson_get_first(object);
     for (size_t left = unsafe_yyjson_get_len(object); left; left--) {
-        if (unsafe_yyjson_equals_strn(key, wanted.ptr, wanted.len))
+        if (unsafe_yyjson_get_len(key) == wanted.len &&
+            (!wanted.len || key->uni.str[0] == wanted.ptr[0]) &&
+            cv_str_eq(cv_json_str(key), wanted))
             found = key + 1;
-        key = unsafe_yyjson_get_next(key + 1);
+        /* As a branch, the next key's address does not have to wait for this value. */
+        if (__builtin_expect_with_probability(unsafe_yyjson_is_ctn(key + 1), false, 0.999))
+            key = unsafe_yyjson_get_next(key + 1);
+        else
+            key += 2;
     }
     return found;
 }
 
-static bool can_scan(cv_gt_run *run, cv_gt_value map) {
-    if (!map.is_json || map.type == CV_GT_CASELESS_MAP || find_opened(run, map.json))
-        return false;
-    size_t size = unsafe_yyjson_get_len(map.json);
-    return size <= SMALL_MAP || (run->keys_scanned += size) <= MOST_KEYS_SCANNED;
+static bool can_scan(cv_gt_run *run, yyjson_val *object) {
+    size_t size = unsafe_yyjson_get_len(object);
+    return !(run->opened.count && find_opened(run, object)) &&
+           (size <= SMALL_MAP || (run->keys_scanned += size) <= MOST_KEYS_SCANNED);
+}
+
+yyjson_val *cv_gt_peek(cv_gt_run *run, yyjson_val *json, cv_str key) {
+    return yyjson_is_obj(json) && can_scan(run, json) ? scan_object(json, key) : NULL;
 }
 
 cv_gt_value cv_gt_get(cv_gt_run *run, cv_gt_value value, cv_str key) {
     const cv_gt_value missing = {CV_GT_NONE, .text = key};
-    if (can_scan(run, value)) {
+    if (value.is_json && value.type != CV_GT_CASELESS_MAP && can_scan(run, value.json)) {
         yyjson_val *found = scan_object(value.json, key);
         return found ? cv_gt_json(run, found) : missing;
     }

@@ -9,6 +9,16 @@ typedef struct {
 
 static cv_gt_value evaluate_term(cv_gt_run *run, const cv_gt_term *term, const arguments *args);
 
+/* Most terms are a plain path into JSON, which needs no value for each step. Else NULL. */
+static yyjson_val *json_at(cv_gt_run *run, const cv_gt_term *term, const cv_gt_value *dot) {
+    if (term->kind != CV_GT_TERM_DOT || !dot->is_json || dot->type != CV_GT_PLAIN)
+        return NULL;
+    yyjson_val *json = dot->json;
+    for (const cv_gt_field *field = term->fields; field && json; field = field->next)
+        json = cv_gt_peek(run, json, field->name);
+    return json;
+}
+
 bool cv_gt_check_usable(cv_gt_run *run, cv_gt_value value) {
     if (value.kind == CV_GT_NONE && value.text.len &&
         run->options->missing == CV_GT_MISSING_UNPRINTABLE)
@@ -88,7 +98,8 @@ static bool push_arguments(cv_gt_run *run, const cv_gt_function *function, const
     const arguments none = {args->dot};
     size_t at = run->at, index = 0;
     for (const cv_gt_term *term = args->terms; term; term = term->next) {
-        cv_gt_value value = evaluate_term(run, term, &none);
+        yyjson_val *json = json_at(run, term, args->dot);
+        cv_gt_value value = json ? cv_gt_json(run, json) : evaluate_term(run, term, &none);
         run->at = term->at;
         push_argument(run, function, index++, term->kind == CV_GT_TERM_LITERAL, value);
         if (run->failed ||
@@ -187,7 +198,10 @@ cv_gt_value cv_gt_evaluate(cv_gt_run *run, const cv_gt_pipeline *pipeline, const
          command = command->next) {
         const cv_gt_term *head = command->head;
         arguments args = {dot, head->next, command == pipeline->commands ? NULL : &value};
-        value = evaluate_term(run, head, &args);
+        yyjson_val *json = args.terms || args.piped ? NULL : json_at(run, head, dot);
+        if (json && !command->next && !pipeline->slot_count && !yyjson_is_null(json))
+            return cv_gt_json(run, json);
+        value = json ? cv_gt_json(run, json) : evaluate_term(run, head, &args);
         if (value.kind == CV_GT_NIL && head->kind == CV_GT_TERM_LITERAL)
             cv_gt_fail(run, "nil is not a command");
         if (value.kind == CV_GT_NIL)

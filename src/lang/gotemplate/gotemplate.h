@@ -86,7 +86,7 @@ typedef enum {
 /* Holds a record's values, and the zones and patterns that outlast it. */
 cv_gt_run *cv_gt_run_new(cv_gt_numbers numbers);
 /* Accepts NULL, and fits cv_arena_defer. */
-void cv_gt_run_free(void *run);
+void cv_gt_run_free(void *object);
 /* Ends every value made so far, and keeps their memory for the next record. */
 void cv_gt_reset(cv_gt_run *run);
 
@@ -154,10 +154,10 @@ cv_str cv_gt_keep(cv_gt_run *run, cv_str text);
 
 cv_gt_value cv_gt_new_list(cv_gt_run *run, cv_gt_type type);
 /* Only for a list that cv_gt_new_list has just made. */
-void cv_gt_push(cv_gt_run *run, cv_gt_value list, cv_gt_value item);
+void cv_gt_push(cv_gt_run *run, cv_gt_value target, cv_gt_value item);
 cv_gt_value cv_gt_new_map(cv_gt_run *run, cv_gt_type type);
 /* Borrows key. */
-void cv_gt_set(cv_gt_run *run, cv_gt_value map, cv_str key, cv_gt_value value);
+void cv_gt_set(cv_gt_run *run, cv_gt_value target, cv_str key, cv_gt_value value);
 
 /* A struct, whose members are made only when a template asks. Any other name is an error. */
 typedef struct {

@@ -32,6 +32,8 @@ static void run_action(cv_gt_run *run, const cv_gt_pipeline *pipeline, const cv_
     }
     if (run->options->escape)
         print_escaped(run, value, facts, out);
+    else if (value.text.len)
+        cv_buf_add(out, value.text);
     else
         cv_gt_print(run, value, out);
 }
@@ -75,6 +77,7 @@ static flow run_range(cv_gt_run *run, const cv_gt_statement *range, const cv_gt_
                       cv_buf *out) {
     const cv_gt_pipeline *pipeline = range->pipeline;
     cv_gt_value value = cv_gt_evaluate(run, pipeline, dot);
+    run->at = range->at;
     sequence all = sequence_of(run, value, pipeline->slot_count);
     if (!all.count)
         return run_list(run, range->otherwise, dot, out);

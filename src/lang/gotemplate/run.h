@@ -108,10 +108,12 @@ double cv_gt_to_float(cv_gt_value value);
 
 cv_gt_list *cv_gt_items(cv_gt_run *run, cv_gt_value list);
 /* A missing key gives CV_GT_NONE. */
-cv_gt_value cv_gt_get(cv_gt_run *run, cv_gt_value map, cv_str key);
-void cv_gt_unset(cv_gt_run *run, cv_gt_value map, cv_str key);
+cv_gt_value cv_gt_get(cv_gt_run *run, cv_gt_value value, cv_str key);
+/* A short cut for cv_gt_get. NULL means that it has to be asked. */
+yyjson_val *cv_gt_peek(cv_gt_run *run, yyjson_val *json, cv_str key);
+void cv_gt_unset(cv_gt_run *run, cv_gt_value target, cv_str key);
 /* In the order of their keys. Later changes to the map do not show. */
-cv_gt_members cv_gt_sorted(cv_gt_run *run, cv_gt_value map);
+cv_gt_members cv_gt_sorted(cv_gt_run *run, cv_gt_value value);
 size_t cv_gt_map_size(cv_gt_run *run, cv_gt_value map);
 
 void cv_gt_format(cv_gt_run *run, const cv_go_directive *directive, cv_gt_value value, cv_buf *out);
