@@ -41,6 +41,16 @@ static void note_variable(cv_secrets *secrets, unsigned flags, cv_str before, cv
     }
 }
 
+static void add_value(cv_str value, unsigned flags, cv_str following, cv_buf *out) {
+    if (!(flags & CV_TEMPLATE)) {
+        cv_buf_add(out, value);
+        return;
+    }
+    cv_escape_tags(value, out);
+    if (cv_str_ends(value, "\\") && cv_str_starts(following, "{{"))
+        cv_buf_addc(out, '\\'); /* or the value would escape that tag */
+}
+
 static bool expand(cv_decoder *d, const cv_node *node, unsigned flags, cv_buf *out, cv_err *err) {
     cv_str rest = node->text;
     for (cv_reference reference; cv_next_reference(&rest, out, &reference);) {
@@ -48,10 +58,7 @@ static bool expand(cv_decoder *d, const cv_node *node, unsigned flags, cv_buf *o
         if (value) {
             note_variable(&d->log->secrets, flags | (flags & CV_SECRET ? CV_SECRET_VARIABLES : 0),
                           cv_buf_str(out), cv_str_of(value));
-            if (flags & CV_TEMPLATE)
-                cv_escape_tags(cv_str_of(value), out);
-            else
-                cv_buf_adds(out, value);
+            add_value(cv_str_of(value), flags, rest, out);
         } else if (reference.has_fallback) {
             cv_buf_add(out, reference.fallback);
         } else {

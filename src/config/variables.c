@@ -97,6 +97,8 @@ void cv_escape_references(cv_str text, cv_buf *out) {
 void cv_escape_tags(cv_str text, cv_buf *out) {
     for (size_t at; (at = cv_str_find(text, CV_STR("{{"))) != CV_NOT_FOUND;) {
         cv_buf_add(out, cv_str_upto(text, at));
+        if (cv_str_ends(cv_buf_str(out), "\\")) /* two backslashes would escape each other */
+            cv_buf_adds(out, "\\{{!}}");
         cv_buf_adds(out, "\\{{");
         text = cv_str_from(text, at + 2);
     }

@@ -194,6 +194,8 @@ static bool put_stream(translation *t, const cv_node *endpoint, cv_err *err) {
                   *response = cv_drasi_get(endpoint, "response");
     if (!cv_expect(endpoint, CV_MAP, err))
         return false;
+    if (!response)
+        return cv_drasi_missing(endpoint, "response", err);
     cv_drasi_warn_unknown(t->d, endpoint, "url method headers body auth pagination response");
     cv_node *stream =
         put_map(t, t->streams, cv_arena_printf(t->d->arena, "endpoint_%zu", t->streams->count + 1),
@@ -202,7 +204,6 @@ static bool put_stream(translation *t, const cv_node *endpoint, cv_err *err) {
     return put_request(t, endpoint, stream, err) &&
            (!auth || put_auth(t, auth, http, err) || cv_wrap(err, "auth")) &&
            (!paging || put_paging(t, paging, stream, err) || cv_wrap(err, "pagination")) &&
-           (response || cv_drasi_missing(endpoint, "response", err)) &&
            (put_response(t, response, stream, err) || cv_wrap(err, "response"));
 }
 

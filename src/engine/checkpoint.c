@@ -22,15 +22,15 @@ static void save_tasks(cv_flow *flow, cv_buf *out) {
     CV_AUTO(cv_buf) progress = {0};
     cv_task *task = NULL;
     cv_buf_addc(cv_save_key(out, "tasks"), '[');
-    STAILQ_FOREACH(task, &flow->parked.list, link)
-    save_task(flow, task, cv_str_of(task->progress), out);
+    STAILQ_FOREACH (task, &flow->parked.list, link)
+        save_task(flow, task, cv_str_of(task->progress), out);
     for (size_t i = 0; i < flow->fetches.count; i++) {
         progress.len = 0;
         cv_fetch_save_progress(flow->fetches.at[i], &progress);
         save_task(flow, flow->fetches.at[i]->task, cv_buf_str(&progress), out);
     }
-    STAILQ_FOREACH(task, &flow->queue.list, link)
-    save_task(flow, task, cv_str_of(task->progress), out);
+    STAILQ_FOREACH (task, &flow->queue.list, link)
+        save_task(flow, task, cv_str_of(task->progress), out);
     cv_buf_addc(out, ']');
 }
 
@@ -116,7 +116,7 @@ static size_t open_object(cv_buf *out, cv_str key) {
 
 static void save_streams(cv_run *run, cv_buf *out) {
     size_t streams_at = open_object(out, CV_STR("streams"));
-    CV_EACH_FLOW(flow, run) {
+    CV_EACH_FLOW (flow, run) {
         size_t stream_at = open_object(out, cv_str_of(flow->stream->name));
         if (flow->group->live)
             keep(flow);
@@ -206,9 +206,9 @@ static bool publish(cv_run *run, cv_err *err) {
     for (size_t i = 0; i < run->sinks.count; i++)
         if (!cv_sink_publish(run->sinks.at[i], is_due, &changed, err))
             return false;
-    CV_EACH_FLOW(flow, run)
-    if (flow->group->phase == CV_GROUP_PUBLISHING)
-        keep(flow);
+    CV_EACH_FLOW (flow, run)
+        if (flow->group->phase == CV_GROUP_PUBLISHING)
+            keep(flow);
     for (size_t i = 0; i < run->groups.count; i++)
         if (run->groups.at[i]->phase == CV_GROUP_PUBLISHING) {
             run->groups.at[i]->phase = CV_GROUP_PUBLISHED;
@@ -227,9 +227,10 @@ bool cv_run_settle_sinks(cv_run *run, cv_err *err) {
 static bool is_complete(const cv_run *run, const cv_group *group) {
     if (group->live || group->phase != CV_GROUP_RUNNING)
         return false;
-    CV_EACH_FLOW(flow, run)
-    if (flow->group == group && (flow->failed || !(flow->books->complete || run->limit_reached)))
-        return false;
+    CV_EACH_FLOW (flow, run)
+        if (flow->group == group &&
+            (flow->failed || !(flow->books->complete || run->limit_reached)))
+            return false;
     return true;
 }
 
@@ -255,6 +256,6 @@ void cv_run_checkpoint(cv_run *run) {
     cv_nanos now = cv_now();
     run->next_checkpoint =
         now + CV_MAX(run->checkpoint_every, (now - started) * REST_TO_WORK_RATIO);
-    CV_EACH_FLOW(flow, run)
-    cv_intake_acknowledge(flow);
+    CV_EACH_FLOW (flow, run)
+        cv_intake_acknowledge(flow);
 }

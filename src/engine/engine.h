@@ -157,10 +157,11 @@ struct cv_run {
     CV_VEC(int) fds;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): flow is a name to declare
 #define CV_EACH_FLOW(flow, run)                                                                    \
-    for (cv_flow *flow = (run)->flows; flow < (run)->flows + (run)->plan->stream_count;            \
-         flow++)            /* NOLINT */                                                           \
-        if (flow->selected) /* NOLINT */
+    for (cv_flow *flow = (run)->flows; flow < (run)->flows + (run)->plan->stream_count; flow++)    \
+        if (flow->selected)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline void cv_run_wake_at(cv_run *run, cv_nanos when) {
     run->again = CV_MIN(run->again, when);
@@ -212,7 +213,7 @@ void cv_flow_finish_cursor(cv_flow *flow, uint64_t id, cv_cursor *cursor, bool c
 void cv_flow_set_cursor(cv_flow *flow, uint64_t id, cv_str saved);
 
 /* output.c */
-bool cv_port_drain(void *port);
+bool cv_port_drain(void *context);
 void cv_flow_drain(cv_flow *flow);
 void cv_port_send(cv_port *port, const cv_batch *batch);
 void cv_target_write(cv_run *run, cv_target target, const cv_batch *batch);
@@ -238,7 +239,7 @@ typedef struct {
 bool cv_flow_fault(cv_flow *flow, const cv_fault *fault);
 /* For a failure that state may not pass, and that nothing will try again. */
 void cv_flow_lose(cv_flow *flow, bool cursor_owes_it);
-void cv_run_reject(void *run, const cv_lane *lane, cv_str record, const cv_err *cause);
+void cv_run_reject(void *context, const cv_lane *lane, cv_str record, const cv_err *cause);
 /* Returns whether there were any. */
 bool cv_run_post_letters(cv_run *run);
 

@@ -124,7 +124,7 @@ void cv_run_reject(void *context, const cv_lane *lane, cv_str record, const cv_e
 
 bool cv_run_post_letters(cv_run *run) {
     bool any = false;
-    CV_EACH_FLOW(flow, run) {
+    CV_EACH_FLOW (flow, run) {
         if (!flow->letters.records.count)
             continue;
         cv_target_write(run, flow->letter_target, &flow->letters);

@@ -85,7 +85,7 @@ static void take_letter(cv_run *run, cv_str text) {
     cv_flow *keeper = NULL, *addressee = NULL;
     cv_err err;
     bool readable = cv_json_parse(&letter, text, &err);
-    CV_EACH_FLOW(flow, run) {
+    CV_EACH_FLOW (flow, run) {
         const cv_store *store = flow->stream->on_error.dead_letter;
         if (store && strcmp(store->label, store_in_hand(run)->label) == 0)
             keeper = flow;
@@ -114,11 +114,11 @@ void cv_redrive_advance(cv_run *run) {
     struct cv_redrive *redrive = run->redrive;
     if (!cv_redrive_is_reading(run) || run->stopping)
         return;
-    CV_EACH_FLOW(flow, run)
-    if (!cv_flow_can_take(flow, false)) {
-        run->stopping |= flow->failed;
-        return;
-    }
+    CV_EACH_FLOW (flow, run)
+        if (!cv_flow_can_take(flow, false)) {
+            run->stopping |= flow->failed;
+            return;
+        }
     cv_err err;
     redrive->next_store += !redrive->source;
     const cv_store *store = store_in_hand(run);
@@ -141,9 +141,9 @@ static bool is_for_letters(const cv_sink *sink, size_t lane) {
 }
 
 void cv_redrive_finish(cv_run *run) {
-    CV_EACH_FLOW(flow, run)
-    if (!flow->books->complete || flow->failed || flow->group->spoiled)
-        return;
+    CV_EACH_FLOW (flow, run)
+        if (!flow->books->complete || flow->failed || flow->group->spoiled)
+            return;
     cv_err err;
     bool any = false;
     for (size_t i = 0; i < run->sinks.count && !run->broken; i++)

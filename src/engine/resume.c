@@ -30,8 +30,8 @@ static state_need need_of(const cv_flow *flow) {
 
 static bool open_state(cv_run *run, cv_err *err) {
     state_need need = NO_STATE;
-    CV_EACH_FLOW(flow, run)
-    need = CV_MAX(need, need_of(flow));
+    CV_EACH_FLOW (flow, run)
+        need = CV_MAX(need, need_of(flow));
     size_t record_sinks = 0;
     cv_sink *keeper = find_keeper(run, &record_sinks);
     if (need == NO_STATE || need == SOURCE_KEEPS_STATE)
@@ -66,9 +66,9 @@ static void carry_other_streams(cv_run *run) {
     yyjson_obj_iter streams = yyjson_obj_iter_with(cv_saved(run->state.content, "streams"));
     for (yyjson_val *name; (name = yyjson_obj_iter_next(&streams));) {
         yyjson_val *kept = cv_saved(yyjson_obj_iter_get_val(name), "kept");
-        CV_EACH_FLOW(flow, run)
-        if (cv_str_is(cv_json_str(name), flow->stream->name))
-            kept = NULL;
+        CV_EACH_FLOW (flow, run)
+            if (cv_str_is(cv_json_str(name), flow->stream->name))
+                kept = NULL;
         if (!kept)
             continue;
         cv_json_write_key(&run->other_streams, cv_json_str(name));
@@ -131,10 +131,11 @@ static bool restore_body(cv_flow *flow, yyjson_val *body, cv_err *err) {
 static bool can_go_on(const cv_run *run, const cv_group *group) {
     if (run->drop_passes || run->options->limit || !group->resumable || group->live)
         return false;
-    CV_EACH_FLOW(flow, run)
-    if (flow->group == group && cv_saved_int(cv_saved(saved_stream(run, flow, "pass"),
-                                                      "settings")) != (int64_t)cv_flow_print(flow))
-        return false;
+    CV_EACH_FLOW (flow, run)
+        if (flow->group == group &&
+            cv_saved_int(cv_saved(saved_stream(run, flow, "pass"), "settings")) !=
+                (int64_t)cv_flow_print(flow))
+            return false;
     return true;
 }
 
@@ -204,9 +205,9 @@ bool cv_run_resume(cv_run *run, cv_err *err) {
     for (size_t i = 0; i < run->groups.count; i++)
         run->groups.at[i]->resumable &= cv_state_is_kept(&run->state);
     carry_other_streams(run);
-    CV_EACH_FLOW(flow, run)
-    if (!restore_flow(run, flow, err))
-        return false;
+    CV_EACH_FLOW (flow, run)
+        if (!restore_flow(run, flow, err))
+            return false;
     for (size_t i = 0; i < run->sinks.count; i++)
         for (size_t lane = 0; lane < run->sinks.at[i]->lanes.count && !run->must_start_over; lane++)
             if (!begin_lane(run, run->sinks.at[i], lane, err))

@@ -37,7 +37,7 @@ static bool turn(cv_run *run) {
     if (run->redrive)
         cv_redrive_advance(run);
     cv_run_pass_turn(run);
-    CV_EACH_FLOW(flow, run) {
+    CV_EACH_FLOW (flow, run) {
         cv_flow_advance(flow);
         busy |= !flow->finished;
     }
@@ -91,8 +91,8 @@ static void end(cv_run *run) {
     if (run->broken || run->must_start_over)
         return;
     if (run->limit_reached)
-        CV_EACH_FLOW(flow, run)
-    cut_short(flow);
+        CV_EACH_FLOW (flow, run)
+            cut_short(flow);
     if (!run->ports_holding || run->limit_reached)
         cv_run_checkpoint(run);
     else if (!cv_run_settle_sinks(run,
@@ -113,7 +113,7 @@ static bool is_whole(const cv_flow *flow) {
 
 static cv_run_outcome judge(cv_run *run) {
     bool whole = !run->broken;
-    CV_EACH_FLOW(flow, run) {
+    CV_EACH_FLOW (flow, run) {
         cv_client_counts counts = cv_client_count(flow->client);
         flow->books->requests = counts.requests;
         flow->books->retries = counts.retries;
@@ -135,8 +135,8 @@ static cv_run_outcome attempt(cv_run *run, cv_books *books) {
     }
     if (!open_sinks(run, &err) || !cv_run_resume(run, &err)) {
         cv_say_err(run->log, CV_LOG_ERROR, &err);
-        CV_EACH_FLOW(flow, run)
-        flow->books->ran = false;
+        CV_EACH_FLOW (flow, run)
+            flow->books->ran = false;
         return CV_RUN_FAILED;
     }
     /* The first checkpoint saves the run's id before any write carries it, and ends a publish

@@ -34,8 +34,7 @@ bool cv_state_lock(cv_state *state, const char *path, bool *busy, cv_err *err) {
         if (still_named(fd, name.ptr)) { /* else its last holder has just removed it */
             state->path = path;
             state->lock_path = cv_str_dup(cv_buf_str(&name));
-            state->lock = fd;
-            fd = -1;
+            state->lock = fcntl(fd, F_DUPFD_CLOEXEC, 0); /* the copy keeps the lock */
             return true;
         }
     }

@@ -105,9 +105,9 @@ static void equip(cv_flow *flow) {
 }
 
 static void merge_groups(cv_run *run, cv_group *into, const cv_group *from) {
-    CV_EACH_FLOW(flow, run)
-    if (flow->group == from)
-        flow->group = into;
+    CV_EACH_FLOW (flow, run)
+        if (flow->group == from)
+            flow->group = into;
 }
 
 /* Going on from a checkpoint gives only the rest, which is right unless a full run is printed. */
@@ -125,10 +125,10 @@ static bool allows_resume(const cv_flow *flow) {
 }
 
 static void form_groups(cv_run *run) {
-    CV_EACH_FLOW(flow, run)
-    if (!flow->parent)
-        flow->group = CV_ARENA_NEW(&run->arena, cv_group);
-    CV_EACH_FLOW(flow, run) {
+    CV_EACH_FLOW (flow, run)
+        if (!flow->parent)
+            flow->group = CV_ARENA_NEW(&run->arena, cv_group);
+    CV_EACH_FLOW (flow, run) {
         flow->group = root_of(flow)->group;
         flow->group->live |= flow->stream->mode == CV_LIVE;
     }
@@ -143,13 +143,13 @@ static void form_groups(cv_run *run) {
             merge_groups(run, shared, owner->group);
         }
     }
-    CV_EACH_FLOW(flow, run)
-    if (!flow->group->resumable) {
-        flow->group->resumable = true;
-        CV_PUSH(run->groups, flow->group);
-    }
-    CV_EACH_FLOW(flow, run)
-    flow->group->resumable &= allows_resume(flow) && run->sinks.count;
+    CV_EACH_FLOW (flow, run)
+        if (!flow->group->resumable) {
+            flow->group->resumable = true;
+            CV_PUSH(run->groups, flow->group);
+        }
+    CV_EACH_FLOW (flow, run)
+        flow->group->resumable &= allows_resume(flow) && run->sinks.count;
 }
 
 bool cv_run_wire(cv_run *run, cv_books *books, cv_err *err) {
@@ -178,13 +178,13 @@ bool cv_run_wire(cv_run *run, cv_books *books, cv_err *err) {
     }
     if (!select_flows(run, err))
         return false;
-    CV_EACH_FLOW(flow, run)
-    equip(flow);
-    CV_EACH_FLOW(flow, run)
-    if (flow->stream->on_error.dead_letter)
-        flow->letter_target =
-            add_lane(run, flow->stream->on_error.dead_letter,
-                     (cv_lane){CV_DEAD_LETTERS, .mode = run->redrive ? CV_REPLACE : CV_LIVE}, NULL);
+    CV_EACH_FLOW (flow, run)
+        equip(flow);
+    CV_EACH_FLOW (flow, run)
+        if (flow->stream->on_error.dead_letter)
+            flow->letter_target = add_lane(
+                run, flow->stream->on_error.dead_letter,
+                (cv_lane){CV_DEAD_LETTERS, .mode = run->redrive ? CV_REPLACE : CV_LIVE}, NULL);
     form_groups(run);
     return true;
 }
@@ -219,8 +219,8 @@ static void strip(cv_flow *flow) {
 
 void cv_run_unwire(cv_run *run) {
     cv_redrive_close(run);
-    CV_EACH_FLOW(flow, run)
-    strip(flow);
+    CV_EACH_FLOW (flow, run)
+        strip(flow);
     for (size_t i = 0; i < run->sinks.count; i++) {
         cv_sink *sink = run->sinks.at[i];
         if (sink->is_open)

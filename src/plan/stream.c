@@ -137,7 +137,7 @@ static bool decode_source(cv_planner *planner, const cv_node *from, cv_stream *s
     if (cv_store_decode(planner->decoder, from, source, err))
         return true;
     const cv_plan *plan = planner->plan;
-    if (from->kind == CV_TEXT && !source->type && !strpbrk(from->text.ptr, ".:/$"))
+    if (from->kind == CV_TEXT && !strpbrk(from->text.ptr, ".:/$"))
         cv_fail_unknown(err, from->pos, "stream", from->text.ptr, &plan->streams->name,
                         plan->stream_count, sizeof *plan->streams);
     return cv_wrap(err, "%s", cv_node_label(from));

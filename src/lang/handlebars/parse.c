@@ -183,6 +183,9 @@ static cv_str scan_text(hb_parser *p, hb_node ***tail, cv_str opener) {
     for (;;) {
         cv_str text = cv_str_upto(cv_hb_rest(p), cv_str_find(cv_hb_rest(p), opener));
         p->at += text.len;
+        if (cv_str_ends(text, "\\\\") &&
+            cv_hb_rest(p).len) /* an escaped backslash, and then a tag */
+            return cv_str_upto(text, text.len - 1);
         if (!cv_str_ends(text, "\\") || !cv_hb_take(p, opener.ptr))
             return text;
         append_text(p, tail, cv_str_upto(text, text.len - 1));

@@ -1,0 +1,172 @@
+"""Exit 0 means that the whole list came, once and in order."""
+
+import random
+import threading
+
+import pytest
+
+from support.api import Reply, in_turn
+from support.lists import STYLES, page_of, pipeline, rows
+
+every_style = pytest.mark.parametrize("style", STYLES)
+numbered = pytest.mark.parametrize("style", ["offset", "page"])
+
+
+@every_style
+@pytest.mark.parametrize(("count", "cap"), [(0, 10), (1, 10), (10, 10), (95, 10), (95, 7)])
+def test_every_record_comes_whatever_the_server_caps(culvert, serve, style, count, cap):
+    api = serve(lambda request: page_of(rows(count), request, cap))
+    assert culvert.run(pipeline(api, style)).records == rows(count)
+
+
+@every_style
+def test_a_fifth_of_the_replies_fail(culvert, serve, style):
+    chance = random.Random(style)
+
+    def handler(request):
+        reply = page_of(rows(1000), request)
+        faults = [Reply(fault="reset"), Reply(status=503), Reply(status=429), Reply('{"rows":[{"i')]
+        faults.append(Reply(reply.body, headers=reply.headers, fault="cut"))
+        return chance.choice(faults) if chance.random() < 0.2 else reply
+
+    config = pipeline(serve(handler), style, http={"retry": {"attempts": 12}})
+    result = culvert.run(config)
+    assert result.records == rows(1000)
+    assert "retries" in result.stderr
+
+
+@pytest.mark.parametrize("style", ["offset-total", "page", "link"])
+def test_pages_are_fetched_eight_at_a_time(culvert, serve, style):
+    together = threading.Barrier(8, timeout=30)
+
+    def handler(request):
+        reply = page_of(rows(400), request)
+        if reply.body["rows"] and 200 <= reply.body["rows"][0]["id"] < 280:
+            together.wait()
+        return reply
+
+    api = serve(handler)
+    assert culvert.run(pipeline(api, style)).records == rows(400)
+    assert not together.broken
+    assert len(api.requests) <= (40 if style == "offset-total" else 48)
+
+
+def test_a_wrong_guess_is_never_used(culvert, serve):
+    def handler(request):
+        page = int(request.query.get("page", 1))
+        following = {6: 60, 61: None}.get(page, page + 1)
+        link = {"link": f"</rows?page={following}>; rel=next"} if following else {}
+        return Reply({"rows": [page]}, headers=link)
+
+    assert culvert.run(pipeline(serve(handler), "link")).records == [1, 2, 3, 4, 5, 6, 60, 61]
+
+
+def past_the_end(count, answer):
+    def handler(request):
+        reply = page_of(rows(count), request)
+        if reply.body["rows"]:
+            return reply
+        last = rows(count)[(count - 1) // 10 * 10 :]
+        return {"rows": last} if answer == "again" else Reply(status=answer)
+
+    return handler
+
+
+@numbered
+@pytest.mark.parametrize(
+    ("count", "answer", "status"),
+    [
+        *((20, answer, 0) for answer in (404, 416)),
+        *((count, answer, 0) for answer in (400, 422, "again") for count in (25, 3, 1)),
+        *((20, answer, 1) for answer in (400, 422, "again", 403)),
+    ],
+)
+def test_what_servers_do_past_the_end(culvert, serve, style, count, answer, status):
+    result = culvert.run(pipeline(serve(past_the_end(count, answer)), style), status=status)
+    assert result.records == rows(count)
+
+
+@numbered
+def test_a_capped_server_that_ignores_the_parameter_is_named(culvert, serve, style):
+    api = serve(
+        lambda r: {"rows": rows(min(4, int(r.query.get("limit", r.query.get("per_page")))))}
+    )
+    result = culvert.run(pipeline(api, style), status=1)
+    assert result.records == rows(4)
+    assert f"'{style}'" in result.stderr
+
+
+@pytest.mark.parametrize("style", ["offset-total", "cursor", "link"])
+def test_an_end_before_the_total_fails(culvert, serve, style):
+    def handler(request):
+        reply = page_of(rows(20), request)
+        reply.body["total"] = 25
+        return reply
+
+    paging = STYLES[style] | {"total_path": "$.total"}
+    result = culvert.run(pipeline(serve(handler), style, paginate=paging), status=1)
+    assert "25" in result.stderr
+
+
+@numbered
+@pytest.mark.parametrize("seed", range(6))
+def test_rows_that_shift_during_the_run_come_once(culvert, serve, style, seed):
+    chance, items, lock = random.Random(seed), rows(200), threading.Lock()
+
+    def handler(request):
+        with lock:
+            if len(api.requests) % 5 == 0 and seed % 2:
+                items.insert(0, {"id": -len(api.requests)})
+            elif len(api.requests) % 5 == 0:
+                del items[chance.randrange(len(items))]
+            return page_of(items, request)
+
+    api = serve(handler)
+    paging = STYLES[style] | {"total_path": "$.total"}
+    got = culvert.run(pipeline(api, style, paginate=paging), "--concurrency", 1 + seed // 2 * 3)
+    ids = [row["id"] for row in got.records if row["id"] >= 0]
+    assert ids == sorted(set(ids))
+    assert {row["id"] for row in items if row["id"] >= 0} <= set(ids)
+
+
+def test_a_total_that_falls_by_more_than_a_page_fails(culvert, serve):
+    api = serve(lambda r: page_of(rows(100)[30 if len(api.requests) > 1 else 0 :], r))
+    assert "fell from 100 to 70" in culvert.run(pipeline(api, "offset-total"), status=1).stderr
+
+
+@every_style
+@pytest.mark.parametrize(("count", "status"), [(30, 0), (25, 0), (31, 1)])
+def test_max_pages_fails_only_with_more_to_come(culvert, serve, style, count, status):
+    api = serve(lambda request: page_of(rows(count), request))
+    config = pipeline(api, style, paginate=STYLES[style] | {"max_pages": 3})
+    assert culvert.run(config, status=status).records == rows(min(count, 30))
+
+
+def test_a_cursor_that_is_ignored_repeats_nothing(culvert, serve):
+    result = culvert.run(pipeline(serve(in_turn({"rows": [1], "cursor": "a"})), "cursor"), status=1)
+    assert result.records == [1]
+    assert "cycle" in result.stderr and "after" in result.stderr
+
+
+def test_a_link_goes_byte_for_byte(culvert, serve):
+    target = "/a/./b%2f%2F?x=%7e+y,z;w&page=2"
+    api = serve(lambda r: Reply([1], headers={"link": links} if r.path == "/rows" else {}))
+    links = f'<x>; title="a, <b>; rel=next"; rel=prev, <{api.url}{target}>; REL="Last Next"'
+    assert culvert.run(pipeline(api, paginate="link-header")).records == [1, 1]
+    assert api.requests[1].target == target
+
+
+def test_paging_parameters_go_in_a_body(culvert, serve):
+    api = serve(lambda r: rows(25)[r.json["page"]["from"] :][: r.json["size"]])
+    request = {"url": api.url, "json": {"page": {"sort": "id"}}}
+    paging = STYLES["offset"] | {"in": "body", "offset_param": "page.from", "limit_param": "size"}
+    assert culvert.run(pipeline(api, request=request, paginate=paging)).records == rows(25)
+    assert api.requests[1].json == {"page": {"sort": "id", "from": 10}, "size": 10}
+
+
+def test_xml_pages(culvert, serve):
+    pages = ["<r><row>1</row><next>a</next></r>", "<r><row>2</row><next>b</next></r>", "<r/>"]
+    api = serve(in_turn(*(Reply(page, headers={"content-type": "text/xml"}) for page in pages)))
+    paging = STYLES["cursor"] | {"cursor_path": "next"}
+    result = culvert.run(pipeline(api, items="row", paginate=paging, steps=[{"map": "#{{item}}"}]))
+    assert result.records == ["#1", "#2"]
