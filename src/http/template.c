@@ -35,8 +35,32 @@ static bool as_named_templates(cv_decoder *d, const cv_node *node, const cv_fiel
     return true;
 }
 
+/* A list of "Name: value" lines as a mapping. A variable may stand for a whole line. */
+static bool split_lines(cv_decoder *d, const cv_node **node, cv_err *err) {
+    cv_node *map = cv_node_new(d->arena, CV_MAP, CV_STR(""), (*node)->pos);
+    CV_AUTO(cv_buf) escaped = {0};
+    CV_EACH (line, *node) {
+        cv_source source = {0};
+        if (!cv_decode_scalar(d, line, CV_SECRET_VARIABLES | CV_TEMPLATE, &source, err))
+            return false;
+        if (!cv_str_has(source.text, ":"))
+            return cv_fail_at(err, line->pos, "a header is written as 'Name: value'");
+        cv_str value = source.text, name = cv_str_trim(cv_str_cut(&value, ':'));
+        if (!cv_str_starts(cv_str_trim(line->text), cv_arena_str(d->arena, name)))
+            cv_secrets_add(&d->log->secrets, value);
+        escaped.len = 0;
+        cv_escape_references(value, &escaped);
+        cv_node_add(map, cv_arena_str(d->arena, name),
+                    cv_node_new(d->arena, CV_TEXT, cv_buf_str(&escaped), line->pos));
+    }
+    *node = map;
+    return true;
+}
+
 static bool as_headers(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                        cv_err *err) {
+    if (node->kind == CV_LIST && !split_lines(d, &node, err))
+        return false;
     if (!as_named_templates(d, node, field, out, err))
         return false;
     const cv_named_templates *headers = out;
@@ -80,7 +104,8 @@ const cv_field cv_request_fields[] = {
     {"method", as_method, AT(method), "GET, or POST where there is a body"},
     {"query", as_named_templates, AT(query), "Parameters to add to the URL",
      .flags = CV_SECRET_VARIABLES},
-    {"headers", as_headers, AT(headers), "Headers, over those of 'http'",
+    {"headers", as_headers, AT(headers),
+     "Headers, over those of 'http': a mapping, or a list of 'Name: value' lines",
      .flags = CV_SECRET_VARIABLES},
     {"json", as_shape, AT(json), "A JSON body, whose texts are templates",
      .flags = CV_SECRET_VARIABLES},
