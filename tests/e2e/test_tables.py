@@ -134,6 +134,12 @@ def test_the_users_constraints_reject_single_records(db, load):
     assert db.column("select id from t order by id") == [n for n in range(50) if n % 10]
 
 
+def test_a_strict_sqlite_table_gets_columns(sqlite, load):
+    sqlite.execute("create table t (id integer primary key) strict")
+    load(sqlite, [{"id": 1, "v": "007"}, {"id": 2, "v": 7}])
+    assert sqlite.column("select v from t") == ["007", 7]
+
+
 def test_the_users_postgres_types(postgres, load, read):
     postgres.execute(
         "create table t (n int generated always as identity, at timestamptz, tags text[],"

@@ -137,7 +137,7 @@ static const cv_db_driver driver = {
     .describe =
         "SELECT attname, format_type(atttypid, atttypmod), (attgenerated <> '')::int, "
         "(attnum IN (SELECT refobjsubid FROM pg_depend WHERE refobjid = t.oid AND "
-        "refclassid = 'pg_class'::regclass AND classid = 'pg_rewrite'::regclass))::int "
+        "refclassid = 'pg_class'::regclass AND classid = 'pg_rewrite'::regclass))::int, NULL "
         "FROM pg_attribute, (SELECT to_regclass(format('%I.%I', $2::text, $1::text))) t(oid) "
         "WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped "
         "AND has_table_privilege(t.oid, 'SELECT, INSERT') ORDER BY attnum",

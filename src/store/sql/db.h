@@ -52,8 +52,8 @@ typedef struct {
     bool row_number_is_built_in;
     const char *insert_option; /* lets an INSERT set any column */
     const char *json_elements; /* a function that gives an array's texts as rows of "value" */
-    /* For table $1 of any schema $2, a row a column: its name and type, 1 if it is computed, and 1
-     * if its type cannot change. */
+    /* For table $1 of any schema $2, a row a column: its name and type, 1 if it is computed, 1 if
+     * its type cannot change, and what the table has for "no type", if not nothing. */
     const char *describe;
 
     /* One statement, with $1, $2... from params, which ends in NULL. Both params and out may be
@@ -103,7 +103,7 @@ const char *cv_db_fit_name(const cv_db *db, cv_arena *arena, cv_str wanted, cons
 /* In lower case. */
 const char *cv_db_fold(cv_arena *arena, cv_str name);
 
-enum { CV_DB_DESCRIBE_WIDTH = 4 };
+enum { CV_DB_DESCRIBE_WIDTH = 5 };
 /* No rows means no such table. */
 bool cv_db_describe(cv_db *db, const char *table, cv_db_result *out, cv_err *err);
 

@@ -134,7 +134,7 @@ static bool alter(evolution *e, size_t first_new, cv_err *err) {
     for (size_t i = first_new; i < layout->columns.list.count; i++) {
         const cv_column *column = &layout->columns.list.at[i];
         if (!cv_db_run(db, err, "ALTER TABLE %s ADD COLUMN %s %s", layout->table, column->quoted,
-                       column->type))
+                       *column->type ? column->type : layout->any_type))
             return cv_wrap(err, "adding the column %s", column->quoted);
     }
     return true;

@@ -106,6 +106,8 @@ bool cv_layout_load(cv_layout *layout, cv_err *err) {
     layout->edition++;
     layout->exists = described.cells.count > 0;
     layout->table = cv_db_table(&layout->columns.arena, layout->db->schema, layout->name);
+    layout->any_type = cv_arena_str(&layout->columns.arena,
+                                    cv_str_of(layout->exists ? described.cells.at[4] : NULL));
     take_name(layout, driver->row_number);
     for (const char *const *name = driver->system_columns; *name; name++)
         take_name(layout, *name);

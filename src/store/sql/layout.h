@@ -43,6 +43,7 @@ struct cv_layout {
     bool numbered; /* it has the driver's row_number */
 
     const char *table; /* as SQL */
+    const char *any_type; /* how a column with no type is added to it */
     bool exists;
     bool created;       /* by this run */
     bool evolved;       /* at least once in this run, so its key has an index */

@@ -112,7 +112,8 @@ static const cv_db_driver driver = {
     .row_number_is_built_in = true,
     .insert_option = "",
     .json_elements = "json_each",
-    .describe = "SELECT name, iif(type = 'ANY', '', type), hidden > 0, 0 "
+    .describe = "SELECT name, iif(type = 'ANY', '', type), hidden > 0, 0, "
+                "(SELECT 'ANY' FROM pragma_table_list($1) WHERE strict) "
                 "FROM pragma_table_xinfo($1)",
     .query = query,
     .commit = commit,
