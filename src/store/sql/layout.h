@@ -42,7 +42,7 @@ struct cv_layout {
     cv_texts key;
     bool numbered; /* it has the driver's row_number */
 
-    const char *table; /* as SQL */
+    const char *table;    /* as SQL */
     const char *any_type; /* how a column with no type is added to it */
     bool exists;
     bool created;       /* by this run */
