@@ -5,6 +5,8 @@
 #include "lang/tengo/bytecode.h"
 
 #define TG_INLINE static inline __attribute__((always_inline))
+#define TG_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define TG_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 TG_INLINE bool tg_divides(tg_op op) {
     return op == TG_DIVIDE || op == TG_REMAINDER;
@@ -45,6 +47,12 @@ TG_INLINE bool tg_takes_floats(tg_op op) {
 
 TG_INLINE double tg_on_floats(tg_op op, double a, double b) {
     return op == TG_ADD ? a + b : op == TG_SUBTRACT ? a - b : op == TG_MULTIPLY ? a * b : a / b;
+}
+
+/* With a float on the left, the reference never changes the sign of a zero: 0.0 * -1 is 0. */
+TG_INLINE double tg_on_float(tg_op op, double a, double b) {
+    double result = tg_on_floats(op, a, b);
+    return TG_UNLIKELY(a == 0) && result == 0 ? a : result;
 }
 
 /* For two numbers of any one C type. */

@@ -9,7 +9,8 @@ static bool rehouse(cv_tengo *vm, tg_array *array, size_t capacity) {
     if (size > TG_SMALL_BYTES && !cv_tg_afford(vm, size))
         return false;
     tg_store *store = tg_allocate(vm, TG_STORE, size, array->head.len);
-    store->capacity = capacity;
+    store->capacity = (uint32_t)capacity;
+    store->tip = array->head.len;
     if (array->head.len)
         memcpy(store->items, array->items, array->head.len * sizeof(tg_value));
     array->store = store;
@@ -25,7 +26,7 @@ static void extend(cv_tengo *vm, tg_array *array, const tg_value *items, size_t 
     for (size_t i = 0; i < count; i++)
         tg_set(&array->items[len + i], items[i]);
     array->head.len += (uint32_t)count;
-    array->store->head.len += (uint32_t)count;
+    tg_move_tip_to_end(array);
 }
 
 cv_tengo_value cv_tengo_array(cv_tengo *vm, size_t expected) {
@@ -62,18 +63,26 @@ tg_value cv_tg_append(cv_tengo *vm, const tg_array *array, const tg_value *items
 
 tg_value cv_tg_splice(cv_tengo *vm, tg_array *array, size_t start, size_t removed,
                       const tg_value *items, size_t count) {
-    tg_array old = *array;
-    size_t end = start + removed, after = old.head.len - end;
-    tg_value gone = cv_tg_array_of(vm, removed ? old.items + start : NULL, removed);
-    if (start == 0 && count == 0 && after > 0) {
+    if (!array->store && !rehouse(vm, array, count))
+        return cv_tengo_undefined();
+    const tg_value *rest = array->items + start + removed;
+    size_t after = array->head.len - start - removed, len = start + count + after;
+    tg_value gone = cv_tg_array_of(vm, array->items + start, removed);
+    if (start == 0 && count == 0) {
         array->items += removed;
-        array->head.len = (uint32_t)after;
+        array->head.len = (uint32_t)len;
         return gone;
     }
     array->head.len = (uint32_t)start;
-    if (after > 0 && !rehouse(vm, array, start + count + after))
+    if (array->head.flag)
+        tg_move_tip_to_end(array);
+    if (count + after == 0 ||
+        (!tg_can_grow(array, count + after) && !rehouse(vm, array, len + len / 4)))
         return gone;
-    extend(vm, array, items, count);
-    extend(vm, array, after ? old.items + end : NULL, after);
+    tg_work(vm, after * sizeof *rest);
+    memmove(array->items + start + count, rest, after * sizeof *rest);
+    memcpy(array->items + start, items, count * sizeof *items);
+    array->head.len = (uint32_t)len;
+    tg_move_tip_to_end(array);
     return gone;
 }

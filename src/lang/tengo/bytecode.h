@@ -49,9 +49,10 @@
     X(SET_FIELD, set_field)       /* A.K = B; the same */                                          \
     X(GET_INDEX, get_index)       /* A = B[C] */                                                   \
     X(SET_INDEX, set_index)       /* A[C] = B */                                                   \
-    X(SLICE, slice)               /* A = B[C:the register after C] */                              \
+    X(SLICE, slice)               /* A = B[C:the register after C]; flag if it replaces B */       \
     X(LEN, len)                   /* A = len(B) */                                                 \
-    X(APPEND, append)             /* A = append(B, C); flag if it replaces B's variable */         \
+    X(APPEND, append)             /* A = append(B, C); the same, and hint if B is a stack */       \
+    X(DISOWN, disown)             /* B, as object.h describes */                                   \
     X(CLOSURE_OF, closure)        /* A = the function K with its cells */                          \
     X(CALL, call)                 /* A = B(c registers after B); flag if A is not used */          \
     X(TAIL_CALL, tail_call)       /* the same, where a return follows */                           \

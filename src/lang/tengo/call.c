@@ -1,6 +1,8 @@
 /* The stack, and the less common parts of calling. */
 #include "lang/tengo/runtime.h"
 
+#define KEPT_SCRATCH_BYTES (1 * CV_MIB)
+
 void cv_tg_collect(cv_tengo *vm, tg_value *top) {
     /* What lies above is stale. Clearing it lets a new frame start without clearing its own. */
     memset(top, 0, (size_t)(vm->stack_end - top) * sizeof *top);
@@ -8,6 +10,10 @@ void cv_tg_collect(cv_tengo *vm, tg_value *top) {
     cv_tg_mark(&vm->heap, vm->constants.at, vm->constants.count);
     cv_tg_mark(&vm->heap, vm->keys, TG_KEY_CACHE);
     cv_tg_sweep(&vm->heap);
+    if (vm->scratch.capacity > KEPT_SCRATCH_BYTES) {
+        cv_buf_drop(&vm->scratch);
+        vm->scratch = (cv_buf){0};
+    }
     vm->attention = cv_tengo_stopped(vm);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     bool failed;
     cv_table constants; /* from the hash of a value to its index */
     cv_table modules;   /* from the hash of a name to its constant */
+    cv_table stacks;    /* from the resolver */
     size_t module_objects;
 } tg_unit;
 

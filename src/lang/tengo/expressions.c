@@ -6,8 +6,14 @@ static bool is_comparison(const tg_node *node) {
     return node->kind == TG_N_BINARY && node->op >= TG_LESS;
 }
 
-static bool is_builtin(const tg_node *node, const char *name) {
-    return node->kind == TG_N_NAME && !node->variable && cv_str_is(node->text, name);
+static bool names_a_stack(const tg_compiler *c, const tg_node *node) {
+    return c->unit->stacks.count > 0 && cv_table_find(&c->unit->stacks, tg_place_name(node));
+}
+
+/* Follows each read that might make a second holder of an owned array. */
+static void disown(tg_compiler *c, const tg_node *node, int32_t value) {
+    if (!node->glanced_at && names_a_stack(c, node))
+        TG_EMIT(node, TG_DISOWN, .b = value);
 }
 
 static int32_t length(const tg_node *list) {
@@ -43,8 +49,10 @@ bool cv_tg_compile_constant(tg_compiler *c, const tg_node *node, int32_t *consta
 int32_t cv_tg_compile_operand(tg_compiler *c, tg_node *node, bool code_follows) {
     const tg_variable *variable = node->kind == TG_N_NAME ? node->variable : NULL;
     if (variable && variable->function == c->node && !variable->captured &&
-        (c->node || !code_follows))
+        (c->node || !code_follows)) {
+        disown(c, node, tg_slot_of(variable->home));
         return tg_slot_of(variable->home);
+    }
     int32_t temporary = cv_tg_reserve(c, 1);
     cv_tg_compile_into(c, node, temporary);
     return temporary;
@@ -103,6 +111,7 @@ void cv_tg_compile_branch(tg_compiler *c, tg_node *node, bool when, tg_jumps *ju
         jump.flag = when != node->flag;
         cv_tg_emit_jump(c, node, jump, jumps);
     } else {
+        node->glanced_at = true;
         int32_t value = cv_tg_compile_operand(c, node, false);
         cv_tg_emit_jump(c, node, (tg_instruction){TG_TEST, when, .b = value}, jumps);
     }
@@ -171,18 +180,19 @@ static void slice(tg_compiler *c, const tg_node *node, int32_t target) {
     int32_t subject = cv_tg_compile_operand(c, node->a, node->b->runs_code || node->c->runs_code);
     int32_t bounds = in_a_row(c, node->b);
     in_a_row(c, node->c);
-    TG_EMIT(node, TG_SLICE, .a = target, .b = subject, .c = bounds);
+    TG_EMIT(node, TG_SLICE, node->replaces, .a = target, .b = subject, .c = bounds);
 }
 
 static void call(tg_compiler *c, const tg_node *node, int32_t target) {
     int32_t count = length(node->b);
-    if (!node->flag && count == 1 && is_builtin(node->a, "len")) {
+    if (count == 1 && tg_calls_builtin(node, "len")) {
         int32_t subject = cv_tg_compile_operand(c, node->b, false);
         TG_EMIT(node, TG_LEN, .a = target, .b = subject);
-    } else if (!node->flag && count == 2 && is_builtin(node->a, "append")) {
+    } else if (count == 2 && tg_calls_builtin(node, "append")) {
         int32_t array = cv_tg_compile_operand(c, node->b, node->b->next->runs_code);
         int32_t item = cv_tg_compile_operand(c, node->b->next, false);
-        TG_EMIT(node, TG_APPEND, node->replaces, .a = target, .b = array, .c = item);
+        TG_EMIT(node, TG_APPEND, node->replaces, node->replaces && names_a_stack(c, node->b),
+                .a = target, .b = array, .c = item);
     } else {
         int32_t callee = in_a_row(c, node->a);
         in_a_row(c, node->b);
@@ -247,5 +257,6 @@ void cv_tg_compile_into(tg_compiler *c, tg_node *node, int32_t target) {
         TG_EMIT(node, TG_LOAD, .a = target, .c = constant);
     else
         compute(c, node, target);
+    disown(c, node, target);
     c->free = free;
 }

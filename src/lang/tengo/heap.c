@@ -65,13 +65,11 @@ static tg_page *new_page(tg_heap *heap, size_t slot_size) {
     heap->pages = page;
     heap->held += PAGE_BYTES;
     page->free_count = (uint32_t)slot_count(page);
-    tg_slot *first = NULL;
-    for (size_t i = page->free_count; i-- > 0;) {
-        tg_slot *slot = (tg_slot *)(page->slots + i * slot_size);
-        *slot = (tg_slot){.next = first};
-        first = slot;
-    }
-    page->free = first;
+    page->free = (tg_slot *)page->slots;
+    tg_slot *slot = page->free;
+    for (size_t i = 1; i < page->free_count; i++, slot = slot->next)
+        *slot = (tg_slot){.next = (tg_slot *)(page->slots + i * slot_size)};
+    *slot = (tg_slot){0};
     return page;
 }
 

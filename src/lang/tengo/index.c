@@ -27,7 +27,7 @@ tg_value cv_tg_index(cv_tengo *vm, tg_value subject, tg_value index) {
             return bad_index(vm, index);
         const tg_entry *entry =
             cv_tg_map_find(vm, subject.map, cv_tengo_to_string(vm, index).string);
-        return entry ? entry->value : cv_tengo_undefined();
+        return entry ? tg_disowned(entry->value) : cv_tengo_undefined();
     }
     if (tg_has_len(subject))
         return index.kind == CV_TENGO_INT ? index_by_position(vm, subject, index.integer)
@@ -112,7 +112,7 @@ static bool next_entry(cv_tengo *vm, tg_value *loop, size_t turn) {
     bool in_place = turn < map->used && map->entries[turn].key == key.string;
     const tg_entry *entry = in_place ? &map->entries[turn] : cv_tg_map_find(vm, map, key.string);
     tg_set(&loop[TG_LOOP_KEY], key);
-    tg_set(&loop[TG_LOOP_VALUE], entry ? entry->value : cv_tengo_undefined());
+    tg_set(&loop[TG_LOOP_VALUE], entry ? tg_disowned(entry->value) : cv_tengo_undefined());
     return true;
 }
 

@@ -79,9 +79,9 @@ TG_INLINE void arithmetic(tg_machine *m, tg_op op, const tg_value *a, const tg_v
     if (TG_LIKELY(both(CV_TENGO_INT, a, b) && (!tg_divides(op) || b->integer != 0)))
         tg_give(m, cv_tengo_int(tg_on_ints(op, a->integer, b->integer)));
     else if (tg_takes_floats(op) && both(CV_TENGO_FLOAT, a, b))
-        tg_give(m, cv_tengo_float(tg_on_floats(op, a->real, b->real)));
+        tg_give(m, cv_tengo_float(tg_on_float(op, a->real, b->real)));
     else if (tg_takes_floats(op) && a->kind == CV_TENGO_FLOAT && b->kind == CV_TENGO_INT)
-        tg_give(m, cv_tengo_float(tg_on_floats(op, a->real, (double)b->integer)));
+        tg_give(m, cv_tengo_float(tg_on_float(op, a->real, (double)b->integer)));
     else if (tg_takes_floats(op) && a->kind == CV_TENGO_INT && b->kind == CV_TENGO_FLOAT)
         tg_give(m, cv_tengo_float(tg_on_floats(op, (double)a->integer, b->real)));
     else
@@ -200,7 +200,18 @@ TG_INLINE void set_index(tg_machine *m) {
 }
 
 TG_INLINE void slice(tg_machine *m) {
-    tg_give_and_settle(m, cv_tg_slice(m->vm, B, C, (&C)[1]));
+    tg_value part = cv_tg_slice(m->vm, B, C, (&C)[1]);
+    if (m->pc->flag && part.kind == CV_TENGO_ARRAY && B.object->flag) {
+        tg_disowned(B);
+        part.object->flag = true;
+        tg_move_tip_to_end(part.array);
+    }
+    tg_give_and_settle(m, part);
+}
+
+TG_INLINE void disown(tg_machine *m) {
+    tg_disowned(B);
+    m->pc++;
 }
 
 /* For the arguments that make len and append fail, so that they do it in their own words. */
@@ -220,14 +231,21 @@ TG_INLINE void append(tg_machine *m) {
         tg_give_and_settle(m, call_builtin(m->vm, CV_STR("append"), (tg_value[]){B, C}, 2));
         return;
     }
-    const tg_array *array = B.array;
-    tg_count_alloc(m->vm);
+    tg_array *array = B.array;
+    tg_value longer;
     if (m->pc->flag && tg_can_grow(array, 1)) {
-        tg_set(&array->store->items[array->store->head.len++], C);
-        tg_give_and_settle(m, tg_window(m->vm, array, 0, array->head.len + 1));
+        tg_set(&array->items[array->head.len], C);
+        longer = tg_window(m->vm, array, 0, array->head.len + 1);
+        tg_move_tip_to_end(longer.array);
     } else {
-        tg_give_and_settle(m, cv_tg_append(m->vm, array, &C, 1, m->pc->flag));
+        longer = cv_tg_append(m->vm, array, &C, 1, m->pc->flag);
     }
+    if (m->pc->hint) {
+        longer.object->flag = array->head.flag || longer.array->store != array->store;
+        array->head.flag = false;
+    }
+    tg_count_alloc(m->vm);
+    tg_give_and_settle(m, longer);
 }
 
 /* Functions. */
@@ -382,7 +400,7 @@ TG_INLINE void next(tg_machine *m) {
 #define LABEL(NAME, handler) [TG_##NAME] = &&do_##NAME,
 #define LABELS(NAME, spelling) LABEL(NAME, ) LABEL(NAME##_K, )
 #define STEP(NAME, action)                                                                         \
-    do_##NAME : action;                                                                            \
+    do_##NAME : (action);                                                                          \
     goto *labels[m->pc->op];
 #define PAIR(NAME, handler)                                                                        \
     STEP(NAME, handler(m, TG_##NAME, &B, &C)) STEP(NAME##_K, handler(m, TG_##NAME, &B, &K))

@@ -16,9 +16,6 @@ typedef struct {
 
 enum { TG_TICKS_BETWEEN_CLOCKS = 1 << 12 };
 
-#define TG_LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define TG_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 TG_INLINE tg_value *tg_at(const tg_value *values, int32_t offset) {
     return (tg_value *)((char *)values + offset);
 }

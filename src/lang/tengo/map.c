@@ -118,7 +118,7 @@ bool cv_tengo_next(cv_tengo_value map, size_t *cursor, cv_str *key, cv_tengo_val
         const tg_entry *entry = &map.map->entries[(*cursor)++];
         if (entry->key) {
             *key = tg_text(entry->key);
-            *value = entry->value;
+            *value = tg_disowned(entry->value);
             return true;
         }
     }

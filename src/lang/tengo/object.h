@@ -8,7 +8,7 @@ typedef cv_tengo_value tg_value;
 
 /* What the collector must follow in an object. */
 typedef enum {
-    TG_FREE,
+
     TG_LEAF,
     TG_STRING,
     TG_ARRAY,
@@ -38,15 +38,21 @@ typedef struct tg_string {
     tg_object *runes; /* an int32_t each; made when text that is not ASCII is indexed */
 } tg_string;
 
-/* The items of one or more arrays. head.len of them are in use. */
+/* The items of one or more arrays. head.len of them have ever been set. */
 typedef struct {
     tg_object head;
-    size_t capacity;
+    uint32_t capacity;
+    uint32_t tip; /* no array reaches past this item */
     tg_value items[];
 } tg_store;
 
-/* A window on a store. Only one that ends where the store's used part ends may grow in place,
- * which is why an append never changes another array. */
+/* A window on a store. Only one that ends at the tip may grow in place, which is why an append
+ * never changes another array.
+ *
+ * That alone would make a stack copy itself at each push after a pop. So flag says that the array
+ * is owned: one variable or field holds it, and nothing else uses its store. An owned array takes
+ * the tip back as it shrinks. Only `x = append(x, v)` makes one, and only under a name that the
+ * script uses for a stack; whatever then reads x in a way that could keep it, disowns it. */
 typedef struct tg_array {
     tg_object head;
     tg_value *items;
@@ -127,4 +133,10 @@ static inline bool tg_is_integer_text(cv_str digits) {
         if (digits.ptr[i] == '.' || (digits.ptr[i] | ' ') == 'e')
             return false;
     return true;
+}
+
+static inline tg_value tg_disowned(tg_value value) {
+    if (value.kind == CV_TENGO_ARRAY)
+        value.object->flag = false;
+    return value;
 }

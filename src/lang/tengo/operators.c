@@ -39,7 +39,8 @@ static tg_value on_numbers(cv_tengo *vm, tg_op op, tg_value a, tg_value b) {
     int64_t exact;
     if (is_exact(a) && is_exact(b) && stays_exact(op, a.integer, b.integer, &exact))
         return tg_whole(exact);
-    return cv_tengo_float(tg_on_floats(op, cv_tg_real(a), cv_tg_real(b)));
+    double x = cv_tg_real(a), y = cv_tg_real(b);
+    return cv_tengo_float(a.kind == CV_TENGO_INT ? tg_on_floats(op, x, y) : tg_on_float(op, x, y));
 }
 
 static tg_value join(cv_tengo *vm, tg_value a, tg_value b) {

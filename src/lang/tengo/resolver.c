@@ -108,6 +108,39 @@ static bool resolve_define(resolver *r, tg_node *node) {
     return !sees_itself || resolve(r, node->b);
 }
 
+static bool look_alike(const tg_node *a, const tg_node *b) {
+    if (!a || !b)
+        return a == b;
+    return a->kind == b->kind && a->op == b->op && a->flag == b->flag && !a->next &&
+           !a->runs_code && cv_str_eq(a->text, b->text) && a->value.kind == b->value.kind &&
+           a->value.integer == b->value.integer && look_alike(a->a, b->a) &&
+           look_alike(a->b, b->b) && look_alike(a->c, b->c);
+}
+
+static void note_stack(resolver *r, tg_node *place) {
+    place->glanced_at = true;
+    if (tg_place_name(place))
+        cv_table_put(r->top->stacks, tg_place_name(place), 0);
+}
+
+static void note_replacement(resolver *r, const tg_node *target, tg_node *value) {
+    if (value->kind == TG_N_SLICE && look_alike(target, value->a)) {
+        value->replaces = true;
+        note_stack(r, value->a);
+    } else if (tg_calls_builtin(value, "append") && value->b->next && !value->b->next->next &&
+               look_alike(target, value->b)) {
+        value->replaces = value->b->glanced_at = true;
+    }
+}
+
+static void note_call(resolver *r, tg_node *node) {
+    node->runs_code |= node->a->value.kind != CV_TENGO_NATIVE;
+    if (tg_calls_builtin(node, "len"))
+        node->b->glanced_at = true;
+    else if (tg_calls_builtin(node, "splice"))
+        note_stack(r, node->b);
+}
+
 static bool resolve_assign(resolver *r, tg_node *node) {
     const tg_node *root = node->a;
     while (root->kind == TG_N_INDEX)
@@ -116,6 +149,7 @@ static bool resolve_assign(resolver *r, tg_node *node) {
         return FAIL(node, "only a variable, or a part of one, can be assigned to");
     if ((!node->flag && !resolve(r, node->a)) || !resolve(r, node->b))
         return false;
+    note_replacement(r, node->a, node->b);
     return root->variable || FAIL(node, "cannot assign to the builtin '%.*s'", CV_FMT(root->text));
 }
 
@@ -169,8 +203,11 @@ static bool resolve(resolver *r, tg_node *node) {
     case TG_N_CALL:
         if (!resolve_children(r, node))
             return false;
-        node->runs_code |= node->a->value.kind != CV_TENGO_NATIVE;
+        note_call(r, node);
         return true;
+    case TG_N_INDEX:
+        node->a->glanced_at = true;
+        return resolve_children(r, node);
     case TG_N_FUNCTION:
     case TG_N_BLOCK:
     case TG_N_IF:

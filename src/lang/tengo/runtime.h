@@ -120,8 +120,14 @@ static inline tg_value tg_window(cv_tengo *vm, const tg_array *array, size_t sta
 
 static inline bool tg_can_grow(const tg_array *array, size_t count) {
     const tg_store *store = array->store;
-    return store && array->items + array->head.len == store->items + store->head.len &&
-           store->capacity - store->head.len >= count;
+    return store && array->items + array->head.len == store->items + store->tip &&
+           store->capacity - store->tip >= count;
+}
+
+static inline void tg_move_tip_to_end(const tg_array *array) {
+    tg_store *store = array->store;
+    store->tip = (uint32_t)(array->items - store->items) + array->head.len;
+    store->head.len = CV_MAX(store->head.len, store->tip);
 }
 
 /* map.c */

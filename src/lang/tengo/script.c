@@ -7,6 +7,7 @@
 static void tg_unit_drop(tg_unit *unit) {
     cv_table_drop(&unit->constants);
     cv_table_drop(&unit->modules);
+    cv_table_drop(&unit->stacks);
 }
 
 static size_t function_count(const cv_tengo *vm) {
@@ -21,9 +22,10 @@ static tg_top_level host_names(cv_tengo *vm, cv_arena *arena) {
         vm->global_count++;
     tg_top_level top = {.count = vm->global_count + function_count(vm)};
     top.names = CV_ARENA_ARRAY(arena, const char *, top.count);
-    for (size_t i = 0; i < top.count; i++)
-        top.names[i] = i < vm->global_count ? vm->options.globals[i]
-                                            : vm->options.functions[i - vm->global_count].name;
+    for (size_t i = 0; vm->options.globals && i < vm->global_count; i++)
+        top.names[i] = vm->options.globals[i];
+    for (size_t i = 0; i < function_count(vm); i++)
+        top.names[vm->global_count + i] = vm->options.functions[i].name;
     return top;
 }
 
@@ -31,6 +33,7 @@ static bool compile(cv_tengo *vm, cv_err *err) {
     CV_AUTO(cv_arena) arena = {0};
     CV_AUTO(tg_unit) unit = {.vm = vm, .arena = &arena, .err = err};
     tg_top_level top = host_names(vm, &arena);
+    top.stacks = &unit.stacks;
     tg_node *block;
     if (!cv_tg_parse(&vm->source, &arena, &block, err) ||
         !cv_tg_resolve(&vm->source, &arena, block, &top, err))

@@ -70,15 +70,8 @@ static int32_t place(tg_compiler *c, tg_node *node, int32_t value) {
     return found;
 }
 
-static bool look_alike(const tg_node *a, const tg_node *b) {
-    if (!a || !b)
-        return a == b;
-    return a->kind == b->kind && cv_str_eq(a->text, b->text) &&
-           a->value.integer == b->value.integer && look_alike(a->a, b->a) && look_alike(a->b, b->b);
-}
-
 static void assign(tg_compiler *c, const tg_node *node) {
-    node->b->replaces = node->b->kind == TG_N_CALL && look_alike(node->a, node->b->b);
+
     if (node->a->kind == TG_N_NAME)
         assign_variable(c, node->a, node->b);
     else

@@ -2,6 +2,7 @@
  * the compiler turns it into instructions. All of it lives in one arena. */
 #pragma once
 
+#include "base/table.h"
 #include "lang/tengo/bytecode.h"
 
 /* The comments name the children a, b, c and d; [a] is a list. */
@@ -50,8 +51,9 @@ typedef struct tg_node {
     tg_node_kind kind;
     int op;
     bool flag;
-    bool runs_code; /* it calls what may be a script's function */
-    bool replaces;  /* it is the call in x = f(x, ...) */
+    bool runs_code;  /* it calls what may be a script's function */
+    bool replaces;   /* it is the right side of x = append(x, v) or x = x[i:j] */
+    bool glanced_at; /* its parent does not keep its value */
     uint32_t at, height;
     struct tg_node *a, *b, *c, *d, *next;
     cv_str text;
@@ -59,6 +61,18 @@ typedef struct tg_node {
     tg_variable *variable; /* of any other name */
     int32_t loop_home;     /* of a for-in loop at the top level */
 } tg_node;
+
+static inline bool tg_calls_builtin(const tg_node *node, const char *name) {
+    return node->kind == TG_N_CALL && !node->flag && node->b && node->a->kind == TG_N_NAME &&
+           !node->a->variable && cv_str_is(node->a->text, name);
+}
+
+/* The hash of the name of a variable or field; 0 for any other node. */
+static inline uint64_t tg_place_name(const tg_node *node) {
+    if (node->kind == TG_N_INDEX && node->b->kind == TG_N_STRING)
+        return cv_hash(node->b->text, 0);
+    return node->kind == TG_N_NAME ? cv_hash(node->text, 0) : 0;
+}
 
 /* Gives a block. */
 bool cv_tg_parse(const cv_source *source, cv_arena *arena, tg_node **out, cv_err *err);
@@ -70,7 +84,8 @@ typedef struct {
     /* Set by cv_tg_resolve. */
     bool *used;
     int32_t registers;
-    size_t literals; /* distinct ones, with functions */
+    size_t literals;  /* distinct ones, with functions */
+    cv_table *stacks; /* gets the names of what shrinks in place, by splice or x = x[i:j] */
 } tg_top_level;
 
 /* Also finds every error that is not one of syntax, but for unknown modules. */

@@ -3,6 +3,8 @@
 #include "lang/go/strings.h"
 #include "lang/tengo/lib/library.h"
 
+enum { LAST_RUNE = 0x10FFFF };
+
 static tg_value argument(const cv_tengo_call *call, size_t index) {
     return call->args[1 + index];
 }
@@ -57,7 +59,8 @@ static bool format_by_type(cv_tengo *vm, const cv_go_directive *directive, tg_va
     case CV_TENGO_BOOL:
         return cv_go_fmt_bool(directive, value.integer, out);
     case CV_TENGO_INT:
-        return cv_go_fmt_int(directive, value.integer, out);
+        return (directive->verb != 'q' || (uint64_t)value.integer <= LAST_RUNE) &&
+               cv_go_fmt_int(directive, value.integer, out);
     case CV_TENGO_STRING:
         return cv_go_fmt_string(directive, tg_text(value.string), out);
     case CV_TENGO_BYTES: /* the reference prints nothing for a wrong verb */

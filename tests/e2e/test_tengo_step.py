@@ -1,0 +1,107 @@
+"""The tengo step of a pipeline, and the limits that it sets."""
+
+import pytest
+
+
+def run(culvert, step, lines="{}", status=0):
+    stream = {"from": culvert.write("in.jsonl", lines + "\n"), "steps": [{"tengo": step}]}
+    return culvert.run({"streams": {"s": stream}}, status=status)
+
+
+@pytest.fixture(autouse=True)
+def stress(culvert):
+    culvert.env["CULVERT_TENGO_STRESS"] = "1"
+
+
+def test_the_record_is_the_item_as_the_script_leaves_it(culvert):
+    source = "if item.n == 2 { item = undefined } else { item.twice = item.n * 2 }"
+    result = run(culvert, source, '{"n":1}\n{"n":2}\n{"n":3.5}')
+    assert result.stdout == '{"n":1,"twice":2}\n{"n":3.5,"twice":7}\n'
+
+
+def test_a_script_that_emits_gives_only_what_it_emits(culvert):
+    result = run(culvert, "for tag in item.tags { emit({tag: tag}) }", '{"tags":["a","b"]}\n{}')
+    assert result.records == [{"tag": "a"}, {"tag": "b"}]
+
+
+def test_numbers_that_pass_through_keep_their_digits(culvert):
+    line = '{"z":[1.50,1e2,-0,9007199254740993,123456789012345678901234567890,1E400]}'
+    assert run(culvert, "item = {z: copy(item.z)}", line).stdout == line + "\n"
+
+
+def test_whole_numbers_are_exact_floats(culvert):
+    source = """
+        id := item.id
+        emit([type_name(id), id + 1, -id, int(id), item.seven / 2, bool(item.zero), id * id > 1e31])
+        emit(["" + id, format("%s %d %.0f %.1f", id, id, id, item.seven), "" + item.huge])
+        emit([id == 9007199254740992, id > 9007199254740992.0, {"9007199254740993": 1}[id]])
+    """
+    big, huge = 2**53 + 1, 10**25 + 1
+    assert run(culvert, source, f'{{"id":{big},"seven":7,"zero":0,"huge":{huge}}}').records == [
+        ["float", big + 1, -big, big, 3.5, True, True],
+        [str(big), f"{big} {big} {big} 7.0", str(huge)],
+        [False, True, 1],
+    ]
+
+
+def test_the_globals_of_a_request(culvert, serve):
+    api = serve(lambda request: [{"id": 1}, {"id": 2}])
+    script = culvert.write("s.tengo", "emit([item.id, input.user, index, response.status])")
+    stream = {
+        "from": culvert.write("in.jsonl", '{"user":"ann"}\n'),
+        "request": {"url": api.url},
+        "steps": [{"tengo": {"file": script}}],
+    }
+    assert culvert.run({"streams": {"s": stream}}).records == [
+        [1, "ann", 0, 200],
+        [2, "ann", 1, 200],
+    ]
+
+
+def test_an_error_names_its_place_in_the_pipeline_and_spares_other_items(culvert):
+    culvert.write("in.jsonl", '{"n":1}\n{"n":"x"}\n{"n":3}\n')
+    pipeline = "streams:\n  s:\n    from: in.jsonl\n    steps:\n      - tengo: |\n"
+    result = culvert.run(pipeline + "          n := item.n\n          item = 1 + n\n", status=1)
+    assert result.records == [2, 4]
+    assert "p.yaml:7:18" in result.stderr and "invalid operation: int + string" in result.stderr
+
+
+TANGLE = "a := [1]; for i in range(0, 100) { a = [a, a] }; "
+SHORT, SMALL = {"timeout": "50ms"}, {"memory": "2MiB"}
+
+
+@pytest.mark.parametrize(
+    ("source", "limit", "message"),
+    [
+        ("for {}", SHORT, "time limit of 50ms exceeded"),
+        ("f := func() { f() }; f()", SHORT, "time limit"),
+        ("f := func(n) { return n && f(n - 1) + f(n - 1) }; f(99)", SHORT, "time limit"),
+        (TANGLE + "a == a", SHORT, "time limit"),
+        ("a := bytes(1 << 22); b := copy(a); for a == b {}", SHORT, "time limit"),
+        ('s := "x"; for { s += s }', SMALL, "memory limit of 2 MiB exceeded"),
+        ("a := []; for { a = [a] }", SMALL, "memory limit"),
+        ("m := {}; for { m[len(m)] = 1 }", SMALL, "memory limit"),
+        (TANGLE + "copy(a)", SMALL, "memory limit"),
+        (TANGLE + "string(a)", SMALL, "memory limit"),
+        (TANGLE + "emit(a)", SMALL, "memory limit"),
+        ('format("%999999[1]d%999999[1]d%999999[1]d", 1)', SMALL, "memory limit"),
+        ("for { m := {} }", {"max_allocs": 200}, "object allocation limit exceeded"),
+    ],
+)
+def test_limits(culvert, source, limit, message):
+    del culvert.env["CULVERT_TENGO_STRESS"]
+    assert message in run(culvert, {"source": source, **limit}, status=1).stderr
+
+
+def test_garbage_and_cycles_do_not_count_against_memory(culvert):
+    del culvert.env["CULVERT_TENGO_STRESS"]
+    source = """
+        kept := []
+        for i := 0; item.greedy || i < 100000; i++ {
+            m := {text: "n" + i}
+            m.self = m
+            if item.greedy { kept = [kept, m] }
+        }
+    """
+    result = run(culvert, {"source": source, **SMALL}, '{"greedy":true}\n{"n":2}', status=1)
+    assert result.records == [{"n": 2}]
