@@ -8,7 +8,7 @@ from typing import Any
 from bench.harness import Bench
 from bench.measure import Command, json_lines
 from bench.server import PAGINATE, stream
-from bench.workload import MAPPING
+from bench.workload import MAPPING, TICKETS
 
 
 def drasi_config(url: str, pages: int) -> dict[str, object]:
@@ -44,14 +44,18 @@ def run(bench: Bench) -> None:
     data = bench.dataset()
     url = bench.serve(data)
     config = bench.write("drasi.json", drasi_config(url, data.pages))
+    # The slow peers get the first fifth of the tickets.
+    part = bench.dataset(TICKETS / 5)
+    part_url, share = bench.serve(part), part.count / data.count
+    part_config = bench.write("drasi-part.json", drasi_config(part_url, part.pages))
     native, dialect = "culvert", "culvert (Drasi config)"
     commands = {
         native: bench.pipeline("tickets", {"streams": {"tickets": stream(url)}}),
         dialect: bench.culvert("run", config, read=node_properties),
         "floor": bench.peer("floor")(f"{url}/offset", read=None),
         "Node": bench.peer("node-pull")(f"{url}/offset"),
-        "Drasi": bench.peer("drasi")(config, read=node_properties, runs=1),
-        "dlt": dlt(bench, url),
+        "Drasi": bench.peer("drasi")(part_config, read=node_properties, runs=1, share=share),
+        "dlt": dlt(bench, part_url)(share=share),
     }
     result = bench.compare(f"{data.count:,} tickets", commands, records=data.count)
     for name in native, dialect:
