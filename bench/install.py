@@ -1,5 +1,6 @@
 """Turns bench/peers/NAME into a command. Its manifest tells what kind of program it is."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,7 +31,8 @@ def build_copy(copy: Path) -> list[object]:
         build(copy, "cargo", "build", "--release", "--quiet", "--target-dir", "target")
         return [copy / "target/release" / copy.name]
     if (copy / "go.mod").exists():
-        build(copy, "go", "build", "-buildvcs=false", "-o", "peer", ".")
+        go = shutil.which("go", path=ROOT / ".deps/go/bin") or "go"
+        build(copy, go, "build", "-buildvcs=false", "-o", "peer", ".")
         return [copy / "peer"]
     if (copy / "pom.xml").exists():
         build(copy, "javac", "-cp", "lib/*", "-d", "classes", *copy.rglob("*.java"))
