@@ -4,7 +4,7 @@
 
 #include "base/err.h"
 
-/* What one search may spend before it fails. */
+/* What a search may spend from each starting point before it fails. */
 #define CV_REGEX_MAX_STEPS 50000000
 #define CV_REGEX_MAX_MEMORY_BYTES (256 * CV_MIB)
 

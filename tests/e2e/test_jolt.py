@@ -222,3 +222,49 @@ def test_a_bad_spec_is_refused_with_its_place(culvert, operation, spec, message)
 def test_a_record_that_cannot_be_made_is_exit_1(culvert, steps, document, message):
     result = jolt(culvert, steps, document, status=1)
     assert message in result.stderr and not result.stdout
+
+
+def piped(*steps):
+    return {"streams": {"s": {"from": "-", "steps": list(steps)}}}
+
+
+def test_a_rejected_record_leaves_the_others_whole(culvert):
+    pipeline = piped({"jolt": chain("shift", {"i": "l[@0]"})}, {"filter": "@.l[0] == null"})
+    result = culvert.run(pipeline, stdin='{"i":1}\n{"i":0}\n{"i":99999999}\n{"i":2}\n', status=1)
+    assert result.stdout == '{"l":[null,1]}\n{"l":[null,null,2]}\n'
+    assert "jolt: shift: the index 99999999" in result.stderr
+
+
+def test_one_record_leaves_no_trace_on_the_next(culvert):
+    steps = chain("default", {"l": [0]}, "shift", {"l": "l", "n": "l"})
+    result = culvert.run(piped({"jolt": steps}), stdin='{"n":1}\n{"n":2}\n')
+    assert result.records == [{"l": [0, 1]}, {"l": [0, 2]}]
+
+
+def test_parse_drops_empty_text_and_rejects_bad_json(culvert):
+    step = {"jolt": {"spec": chain("shift", {"a": "b"}), "parse": True}}
+    lines = "".join(json.dumps(item) + "\n" for item in ['{ "a": 1.50 }', " ", "oops", {"a": 2}])
+    result = culvert.run(piped(step), stdin=lines, status=1)
+    assert result.stdout == '{"b":1.50}\n{"b":2}\n'
+    assert result.stderr.count("jolt: not JSON") == 1
+
+
+def test_variables_stay_text_and_input_is_in_reach(culvert, serve):
+    api = serve(lambda request: [{"n": 1}])
+    culvert.env["SITE"] = 'a","b":"c'
+    text = json.dumps(chain(OVERWRITE, {"site": "${SITE}", "of": "^input.id"}))
+    stream = {"from": "-", "request": {"url": api.url}, "steps": [{"jolt": text}]}
+    result = culvert.run({"streams": {"s": stream}}, stdin='{"id":7}\n')
+    assert result.records == [{"n": 1, "site": 'a","b":"c', "of": 7}]
+
+
+def test_an_error_in_json_text_has_its_place_in_the_file(culvert):
+    pipeline = """streams:
+  s:
+    from: "-"
+    steps:
+      - jolt: |
+          [{"operation": "shift",
+            "spec": {"a": 5}}]
+"""
+    assert "p.yaml:7:27: " in culvert.run(pipeline, status=2).stderr

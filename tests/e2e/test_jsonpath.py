@@ -95,6 +95,20 @@ def test_a_bad_path_is_refused_with_its_column(culvert, path, message):
     assert message in result.stderr and not result.stdout
 
 
+def test_a_filter_works_out_a_root_query_once(culvert):
+    rows = json.dumps([[n] for n in range(100_000)])  # or else it would pass the limit of visits
+    path = "$[?@[0] == $[-1][0] && count($.*) == 100000 || count($..*) == 0]"
+    assert culvert("eval", "jsonpath", path, stdin=rows).stdout == "[[99999]]\n"
+
+
+def test_the_filter_step_tests_each_item_afresh(culvert):
+    stream = {"from": "-", "steps": [{"filter": " $.n > 1 && !@.hidden "}]}
+    items = '{"n":1}\n{"n":2}\n{"n":3,"hidden":false}\n{"n":0}\n'
+    assert culvert.run({"streams": {"s": stream}}, stdin=items).records == [{"n": 2}]
+    stream["steps"] = [{"filter": r"match(@.n, '\\d')"}]
+    assert "not an I-Regexp" in culvert.run({"streams": {"s": stream}}, status=2).stderr
+
+
 def test_the_deepest_path_fits_the_stack(culvert):
     path = "$" + (".*" * 990 + "[?$") * 4 + "]" * 4
     assert culvert("eval", "jsonpath", path, stdin="[" * 992 + "]" * 992).stdout == "[[]]\n"

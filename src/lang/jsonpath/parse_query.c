@@ -207,7 +207,7 @@ static void split_prefix(cv_arena *arena, const jp_segment *segments, jp_query *
 }
 
 bool cv_jsonpath_parse_query(jp_parser *p, jp_query *out) {
-    out->from_root = p->text[p->at++] == '$';
+    out->memo = p->text[p->at++] == '$' ? CV_ARENA_NEW(p->arena, jp_memo) : NULL;
     jp_segment *segments = NULL;
     for (jp_segment **tail = &segments; reach_segment(p); tail = &(*tail)->next) {
         *tail = CV_ARENA_NEW(p->arena, jp_segment);
@@ -238,6 +238,7 @@ static bool compile(cv_arena *arena, const cv_source *source,
     jp_parser p = {arena, source, err, cv_arena_str(arena, source->text)};
     cv_jsonpath *path = CV_ARENA_NEW(arena, cv_jsonpath);
     path->text = p.text;
+    path->runs = CV_ARENA_NEW(arena, uint64_t);
     if (!cv_utf8_valid(source->text))
         return jp_fail_at(&p, 0, "JSONPath: not UTF-8");
     if (!parse(&p, path))

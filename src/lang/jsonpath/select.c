@@ -5,6 +5,7 @@
 
 typedef struct {
     yyjson_val *root;
+    uint64_t serial;
     size_t work_left;
     cv_err *err;
     bool failed;
@@ -15,8 +16,7 @@ typedef struct {
     run *run;
     size_t enough; /* the search stops at this many */
     cv_matches *all;
-    yyjson_val *last;
-    size_t count;
+    jp_found found;
 } nodelist;
 
 /* Room for a number that a function works out. */
@@ -107,8 +107,8 @@ static bool visit(nodelist *list, const jp_segment *segment, yyjson_val *node) {
     if (node && !segment) {
         if (list->all)
             CV_PUSH(*list->all, node);
-        list->last = node;
-        return ++list->count < list->enough;
+        list->found.last = node;
+        return ++list->found.count < list->enough;
     }
     if (!yyjson_is_ctn(node))
         return true;
@@ -120,14 +120,15 @@ static bool visit(nodelist *list, const jp_segment *segment, yyjson_val *node) {
     return true;
 }
 
-static yyjson_val *follow_prefix(const run *r, const jp_query *query, yyjson_val *current) {
-    return cv_path_follow(query->prefix, query->from_root ? r->root : current);
-}
-
-static nodelist find(run *r, const jp_query *query, yyjson_val *current, size_t enough) {
+static jp_found find(run *r, const jp_query *query, yyjson_val *current, size_t enough) {
+    jp_memo *memo = query->memo;
+    if (memo && memo->run == r->serial)
+        return memo->found;
     nodelist list = {r, enough};
-    visit(&list, query->rest, follow_prefix(r, query, current));
-    return list;
+    visit(&list, query->rest, cv_path_follow(query->prefix, memo ? r->root : current));
+    if (memo)
+        *memo = (jp_memo){r->serial, list.found};
+    return list.found;
 }
 
 static yyjson_val *number_of(size_t count, computed *room) {
@@ -153,14 +154,14 @@ static yyjson_val *length_of(yyjson_val *value, computed *room) {
 static yyjson_val *value_of(run *r, const jp_expr *expr, yyjson_val *current, computed *room) {
     switch (expr->op) {
     case JP_QUERY:
-        return follow_prefix(r, &expr->query, current);
+        return find(r, &expr->query, current, 1).last;
     case JP_LENGTH:
         return length_of(value_of(r, expr->operands, current, room), room);
     case JP_COUNT:
         return number_of(find(r, &expr->operands->query, current, SIZE_MAX).count, room);
     case JP_VALUE: {
-        nodelist list = find(r, &expr->operands->query, current, 2);
-        return list.count == 1 ? list.last : NULL;
+        jp_found found = find(r, &expr->operands->query, current, 2);
+        return found.count == 1 ? found.last : NULL;
     }
     default:
         return (yyjson_val *)&expr->literal;
@@ -230,9 +231,10 @@ static bool passes(run *r, const jp_expr *test, yyjson_val *current) {
     }
 }
 
-static run start_run(yyjson_val *root, cv_err *err) {
+static run start_run(const cv_jsonpath *path, yyjson_val *root, cv_err *err) {
     size_t values = root ? (size_t)(unsafe_yyjson_get_next(root) - root) : 0;
-    return (run){root, CV_JSONPATH_BASE_VISITS + CV_JSONPATH_VISITS_PER_VALUE * values, err};
+    return (run){root, ++*path->runs,
+                 CV_JSONPATH_BASE_VISITS + CV_JSONPATH_VISITS_PER_VALUE * values, err};
 }
 
 static bool finish_run(const run *r, const cv_jsonpath *path) {
@@ -240,10 +242,10 @@ static bool finish_run(const run *r, const cv_jsonpath *path) {
 }
 
 bool cv_jsonpath_select(const cv_jsonpath *path, yyjson_val *root, cv_matches *out, cv_err *err) {
-    run r = start_run(root, err);
+    run r = start_run(path, root, err);
     nodelist list = {&r, CV_JSONPATH_MAX_MATCHES + 1, out};
     visit(&list, path->query.rest, cv_path_follow(path->query.prefix, root));
-    if (list.count > CV_JSONPATH_MAX_MATCHES) {
+    if (list.found.count > CV_JSONPATH_MAX_MATCHES) {
         r.failed = true;
         cv_err_set(err, (cv_pos){0}, "past the limit of %d matches", CV_JSONPATH_MAX_MATCHES);
     }
@@ -254,13 +256,13 @@ yyjson_val *cv_jsonpath_first(const cv_jsonpath *path, yyjson_val *root) {
     if (!path->query.rest)
         return cv_path_follow(path->query.prefix, root);
     cv_err unreported;
-    run r = start_run(root, &unreported);
+    run r = start_run(path, root, &unreported);
     yyjson_val *first = find(&r, &path->query, root, 1).last;
     return r.failed ? NULL : first;
 }
 
 bool cv_jsonpath_test(const cv_jsonpath *test, yyjson_val *value, bool *holds, cv_err *err) {
-    run r = start_run(value, err);
+    run r = start_run(test, value, err);
     *holds = passes(&r, test->test, value);
     return finish_run(&r, test);
 }

@@ -20,8 +20,20 @@ typedef struct jp_segment {
     struct jp_segment *next;
 } jp_segment;
 
+/* What a query found, as far as it was asked to look. */
 typedef struct {
-    bool from_root;
+    size_t count;
+    yyjson_val *last;
+} jp_found;
+
+/* A query from '$' finds the same for every value that a filter tests, so a run asks once. */
+typedef struct {
+    uint64_t run;
+    jp_found found;
+} jp_memo;
+
+typedef struct {
+    jp_memo *memo; /* NULL in a query from '@' */
     cv_path_prefix prefix;
     const jp_segment *rest; /* what follows the prefix; NULL in a singular query */
 } jp_query;
@@ -67,6 +79,7 @@ struct cv_jsonpath {
     const char *text;
     jp_query query;
     jp_expr *test;
+    uint64_t *runs; /* so far */
 };
 
 /* Appends PCRE2's spelling of an I-Regexp (RFC 9485). False if the pattern is not one. */
