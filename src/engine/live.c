@@ -57,28 +57,33 @@ static bool give_selection(live_source *live, yyjson_val *root, cv_err *err) {
     return true;
 }
 
-static void give_message(live_source *live, cv_str bytes) {
+static void give_message(live_source *live, cv_str text) {
     cv_flow *flow = live->flow;
-    if (cv_run_halted(flow->run) || flow->failed)
+    if (cv_run_halted(flow->run) || flow->failed ||
+        (!live->is_text && cv_str_trim(text).len == 0)) /* a keep-alive */
         return;
-    live->failures = 0;
-    if (live->charset.converts ||
-        (live->is_text && (cv_without_bom(bytes).len != bytes.len || !cv_utf8_valid(bytes)))) {
+    if (live->rule->statuses.least / 100 == 2)
+        live->failures = 0;
+    yyjson_val string = cv_json_string(text);
+    cv_err err;
+    if (live->is_text)
+        give_item(live, &string, true);
+    else if (!cv_json_parse(&flow->parsed, text, &err) ||
+             (live->rule->items.path && !give_selection(live, flow->parsed.root, &err)))
+        cv_flow_reject_text(flow, text, &err);
+    else if (!live->rule->items.path)
+        give_item(live, flow->parsed.root, false);
+}
+
+/* JSON is checked as it is parsed. */
+static void give_segment(live_source *live, cv_str bytes) {
+    bool may_have_bom = bytes.len && bytes.ptr[0] == '\xEF';
+    if (live->charset.converts || (live->is_text && (may_have_bom || !cv_utf8_valid(bytes)))) {
         live->text.len = 0;
         cv_charset_text(&live->charset, bytes, &live->text);
         bytes = cv_buf_str(&live->text);
     }
-    yyjson_val text = cv_json_string(bytes);
-    cv_err err;
-    if (live->is_text)
-        give_item(live, &text, true);
-    else if (cv_str_trim(bytes).len == 0) /* a keep-alive */
-        return;
-    else if (!cv_json_parse(&flow->parsed, bytes, &err) ||
-             (live->rule->items.path && !give_selection(live, flow->parsed.root, &err)))
-        cv_flow_reject_text(flow, bytes, &err);
-    else if (!live->rule->items.path)
-        give_item(live, flow->parsed.root, false);
+    give_message(live, bytes);
 }
 
 static void take_socket_message(void *context, cv_str message, bool binary) {
@@ -99,20 +104,22 @@ static void note_event_id(live_source *live) {
         return;
     flow->position.len = 0;
     cv_json_write_string(&flow->position, cv_buf_str(&live->sse.last_id));
+    flow->run->unsaved = true;
 }
 
 static bool cut_chunk(live_source *live, cv_str chunk, cv_err *err) {
     cv_flow *flow = live->flow;
     cv_frame_status status = CV_FRAME_READY;
+    bool has_bytes = chunk.len > 0;
     while (status == CV_FRAME_READY && !cv_run_halted(flow->run) && !flow->failed) {
         cv_sse_event event = {0};
         status = live->is_sse ? cv_sse_next(&live->sse, &chunk, &event, err)
                               : cv_delimited_next(&live->delimited, &chunk, &event.data, err);
         if (status == CV_FRAME_READY)
-            give_message(live, event.data);
+            give_segment(live, event.data);
     }
     cv_flow_drain(flow);
-    if (live->is_sse)
+    if (live->is_sse && has_bytes)
         note_event_id(live);
     return status != CV_FRAME_FAILED;
 }
@@ -141,14 +148,25 @@ static void disconnect(live_source *live) {
     live->index = 0;
 }
 
+/* It takes the place of one in the request, which only says where to begin. */
+static bool add_event_id(cv_str id, cv_buf *headers, cv_err *err) {
+    CV_AUTO(cv_buf) configured = *headers;
+    *headers = (cv_buf){0};
+    cv_str rest = cv_buf_str(&configured);
+    for (cv_str name, value; cv_headers_next(&rest, &name, &value);)
+        if (!cv_str_is_nocase(name, "last-event-id") && !cv_headers_add(headers, name, value, err))
+            return false;
+    return cv_headers_add(headers, CV_STR("Last-Event-ID"), id, err);
+}
+
 static void connect_after(live_source *live, cv_nanos wait) {
     cv_flow *flow = live->flow;
     const cv_stream *stream = flow->stream;
     CV_AUTO(cv_request) request = {0};
     cv_err err;
     if (!cv_flow_render(flow, NULL, &request, &err) ||
-        (live->sse.last_id.len && !cv_headers_add(&request.headers, CV_STR("Last-Event-ID"),
-                                                  cv_buf_str(&live->sse.last_id), &err))) {
+        (live->sse.last_id.len &&
+         !add_event_id(cv_buf_str(&live->sse.last_id), &request.headers, &err))) {
         cv_flow_fail(flow, &err);
         return;
     }
@@ -203,41 +221,62 @@ static void end_body(live_source *live) {
         return;
     }
     if (tail.len)
-        give_message(live, tail);
+        give_segment(live, tail);
     cv_flow_drain(flow);
     /* This is how a server tells an event source to stop. */
     reconnect(live, NULL,
               cv_call_reply(live->call)->status == 204 && !flow->stream->live.delimiter);
 }
 
-static void advance_body(live_source *live) {
+static const cv_rule *rule_of_reply(live_source *live) {
     const cv_reply *reply = cv_call_reply(live->call);
-    const cv_rule *rule = reply ? cv_stream_rule(live->flow->stream, reply->status) : NULL;
-    cv_err err;
-    if (!live->rule && rule && rule->action == CV_USE)
-        start_reading(live, rule, cv_reply_header(reply, "content-type"));
-    if (!live->rule) {
-        if (cv_call_done(live->call)) {
-            cv_call_fail(live->call, NULL, &err);
-            reconnect(live, rule && rule->action == CV_SKIP ? NULL : &err,
-                      rule && rule->action == CV_FAIL);
-        }
-        return;
-    }
-    bool was_done = cv_call_done(live->call);
+    return reply && reply->status != 101 ? cv_stream_rule(live->flow->stream, reply->status) : NULL;
+}
+
+static void end_refused(live_source *live, cv_err *fault) {
+    const cv_rule *rule = rule_of_reply(live);
+    reconnect(live, rule && rule->action == CV_SKIP ? NULL : fault,
+              rule && rule->action == CV_FAIL);
+}
+
+/* The body of a failing status comes all at once, and may be on disk. */
+static bool take_chunk(live_source *live, cv_err *err) {
+    const cv_reply *reply = cv_call_reply(live->call);
+    live->chunk.len = 0;
+    if (reply->body.on_disk)
+        return cv_reply_read_body(reply, &live->chunk, err);
     cv_call_take_body(live->call, &live->chunk);
-    if (!cut_chunk(live, cv_buf_str(&live->chunk), &err))
+    return true;
+}
+
+static void advance_body(live_source *live) {
+    const cv_rule *rule = live->rule ? NULL : rule_of_reply(live);
+    bool was_done = cv_call_done(live->call);
+    cv_err err;
+    if (rule && rule->action == CV_USE)
+        start_reading(live, rule, cv_reply_header(cv_call_reply(live->call), "content-type"));
+    if (!live->rule) {
+        if (was_done || rule) { /* a good reply that a rule turns down may never end */
+            cv_call_fail(live->call, NULL, &err);
+            end_refused(live, &err);
+        }
+    } else if (!take_chunk(live, &err) || !cut_chunk(live, cv_buf_str(&live->chunk), &err)) {
         reconnect(live, &err, false);
-    else if (was_done && !cv_run_halted(live->flow->run))
+    } else if (was_done && !cv_run_halted(live->flow->run)) {
         end_body(live);
+    }
 }
 
 static void advance_socket(live_source *live) {
     cv_err err;
     cv_socket_state state = cv_websocket_advance(live->socket, &live->flow->run->again, &err);
     cv_flow_drain(live->flow);
-    if (state != CV_SOCKET_OPEN && !cv_run_halted(live->flow->run))
-        reconnect(live, state == CV_SOCKET_FAILED ? &err : NULL, false);
+    if (state == CV_SOCKET_OPEN || cv_run_halted(live->flow->run))
+        return;
+    if (state == CV_SOCKET_FAILED)
+        end_refused(live, &err);
+    else
+        reconnect(live, NULL, false);
 }
 
 static void begin(cv_flow *flow) {

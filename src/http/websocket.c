@@ -1,25 +1,28 @@
 #include "http/websocket.h"
 
 #include "base/encode.h"
+#include "http/frames.h"
 #include "http/internal.h"
 #include "http/url.h"
 
 #include <openssl/rand.h>
 #include <openssl/sha.h>
-#include <wslay/wslay.h>
 
 #define HANDSHAKE_GUID "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
-enum { READ_BYTES = 128 << 10, HANDSHAKE_MAX_BYTES = 1 << 20 };
+enum {
+    READ_BYTES = 128 << 10,
+    HANDSHAKE_MAX_BYTES = 1 << 20,
+    UNSENT_MAX_BYTES = 64 << 20, /* a server may ping and never read the pongs */
+};
 
 struct cv_websocket {
     cv_call *call;
     const cv_websocket_config *config;
     cv_message_fn *on_message;
     void *owner;
-    wslay_event_context_ptr frames; /* NULL until the handshake is done */
-    cv_buf key;                     /* empty until the handshake is sent */
+    cv_frames *frames; /* NULL until the handshake is done */
+    cv_buf key;        /* empty until the handshake is sent */
     cv_buf to_send, received;
-    size_t taken; /* of received */
     bool at_end;
     cv_nanos next_ping;
 };
@@ -32,64 +35,32 @@ cv_websocket *cv_websocket_new(cv_call *call, const cv_websocket_config *config,
     return socket;
 }
 
-static bool send_pending(cv_websocket *socket) {
+/* A failure is left for receive to find, after the messages that came before it. */
+static void send_pending(cv_websocket *socket) {
     size_t sent = 0;
-    CURLcode code = socket->to_send.len ? curl_easy_send(socket->call->handle, socket->to_send.ptr,
-                                                         socket->to_send.len, &sent)
-                                        : CURLE_OK;
-    cv_buf_consume(&socket->to_send, sent);
-    return code == CURLE_OK || code == CURLE_AGAIN;
+    if (!socket->to_send.len)
+        return;
+    CURLcode code =
+        curl_easy_send(socket->call->handle, socket->to_send.ptr, socket->to_send.len, &sent);
+    cv_buf_consume(&socket->to_send,
+                   code == CURLE_OK || code == CURLE_AGAIN ? sent : socket->to_send.len);
 }
 
-/* One read a turn, so that a fast server cannot outrun the sink. Returns whether bytes came. */
+/* Takes only so much a turn, so that a fast server cannot outrun the sink. Returns whether more
+ * may be waiting, which TLS can hide from the descriptor. */
 static bool receive(cv_websocket *socket) {
-    cv_buf_consume(&socket->received, socket->taken);
-    socket->taken = 0;
-    size_t got = 0;
-    CURLcode code = curl_easy_recv(socket->call->handle,
-                                   cv_buf_reserve(&socket->received, READ_BYTES), READ_BYTES, &got);
-    socket->received.len += got;
+    char *to = cv_buf_reserve(&socket->received, READ_BYTES);
+    size_t total = 0, got = 0;
+    CURLcode code = CURLE_OK;
+    do {
+        code = curl_easy_recv(socket->call->handle, to + total, READ_BYTES - total, &got);
+        total += got;
+    } while (code == CURLE_OK && got && total < READ_BYTES);
+    socket->received.len += total;
     socket->at_end = code != CURLE_AGAIN && got == 0;
-    if (got)
+    if (total)
         socket->call->last_heard = cv_loop_time(socket->call->client->http);
-    return got > 0;
-}
-
-static ssize_t give_bytes(wslay_event_context_ptr frames, uint8_t *to, size_t room, int flags,
-                          void *context) {
-    cv_websocket *socket = context;
-    size_t count = CV_MIN(room, socket->received.len - socket->taken);
-    if (count == 0) {
-        wslay_event_set_error(frames, WSLAY_ERR_WOULDBLOCK);
-        return -1;
-    }
-    memcpy(to, socket->received.ptr + socket->taken, count);
-    socket->taken += count;
-    return (ssize_t)count;
-}
-
-static ssize_t take_bytes(wslay_event_context_ptr frames, const uint8_t *bytes, size_t len,
-                          int flags, void *context) {
-    cv_buf_add(&((cv_websocket *)context)->to_send, (cv_str){(const char *)bytes, len});
-    return (ssize_t)len;
-}
-
-static int make_mask(wslay_event_context_ptr frames, uint8_t *mask, size_t len, void *context) {
-    return RAND_bytes(mask, (int)len) == 1 ? 0 : -1;
-}
-
-static void take_message(wslay_event_context_ptr frames,
-                         const struct wslay_event_on_msg_recv_arg *message, void *context) {
-    cv_websocket *socket = context;
-    cv_str bytes = message->msg_length ? (cv_str){(const char *)message->msg, message->msg_length}
-                                       : CV_STR("");
-    if (!wslay_is_ctrl_frame(message->opcode))
-        socket->on_message(socket->owner, bytes, message->opcode == WSLAY_BINARY_FRAME);
-}
-
-static void queue(cv_websocket *socket, uint8_t opcode, const char *text) {
-    wslay_event_queue_msg(socket->frames,
-                          &(struct wslay_event_msg){opcode, (const uint8_t *)text, strlen(text)});
+    return total == READ_BYTES;
 }
 
 static void send_handshake(cv_websocket *socket) {
@@ -127,16 +98,10 @@ static bool accepts_key(cv_websocket *socket) {
 }
 
 static void start_frames(cv_websocket *socket) {
-    static const struct wslay_event_callbacks callbacks = {.recv_callback = give_bytes,
-                                                           .send_callback = take_bytes,
-                                                           .genmask_callback = make_mask,
-                                                           .on_msg_recv_callback = take_message};
-    if (wslay_event_context_client_init(&socket->frames, &callbacks, socket) != 0)
-        cv_out_of_memory();
-    wslay_event_config_set_max_recv_msg_length(socket->frames,
-                                               (uint64_t)socket->config->max_message_bytes);
-    for (size_t i = 0; i < socket->config->send.count; i++)
-        queue(socket, WSLAY_TEXT_FRAME, socket->config->send.at[i]);
+    const cv_websocket_config *config = socket->config;
+    socket->frames = cv_frames_new(&socket->to_send, config->max_message_bytes);
+    for (size_t i = 0; i < config->send.count; i++)
+        cv_frames_send_text(socket->frames, cv_str_of(config->send.at[i]));
 }
 
 /* Any other reply than 101 goes to the call, which may follow it or end. */
@@ -151,10 +116,11 @@ static void read_handshake(cv_websocket *socket) {
     }
     for (cv_str head = cv_str_upto(all, end); head.len;)
         cv_reply_add_head_line(&call->reply, cv_str_cut(&head, '\n'));
-    socket->taken = end + 4;
+    cv_buf_consume(&socket->received, end + 4);
     if (call->reply.status != 101) {
-        cv_buf_set(&call->body_start, cv_str_from(all, socket->taken));
-        socket->key.len = socket->to_send.len = socket->received.len = socket->taken = 0;
+        cv_buf_set(&call->body_start,
+                   cv_str_upto(cv_buf_str(&socket->received), CV_EXCERPT_SOURCE_BYTES));
+        socket->key.len = socket->to_send.len = socket->received.len = 0;
         cv_call_take_reply(call);
     } else if (accepts_key(socket)) {
         call->head_complete = true;
@@ -166,36 +132,34 @@ static void read_handshake(cv_websocket *socket) {
 
 static void ping_if_due(cv_websocket *socket, cv_nanos *again) {
     if (cv_now() >= socket->next_ping) {
-        queue(socket, WSLAY_PING, "");
+        cv_frames_send_ping(socket->frames);
         if (socket->config->heartbeat)
-            queue(socket, WSLAY_TEXT_FRAME, socket->config->heartbeat);
+            cv_frames_send_text(socket->frames, cv_str_of(socket->config->heartbeat));
         socket->next_ping = cv_now() + socket->config->ping_interval;
     }
     *again = CV_MIN(*again, socket->next_ping);
 }
 
 /* Returns whether the server has closed it in good order; aborts the call on any other end. */
-static bool has_closed(cv_websocket *socket) {
-    wslay_event_context_ptr frames = socket->frames;
-    uint16_t sent = wslay_event_get_status_code_sent(frames),
-             got = wslay_event_get_status_code_received(frames);
-    if (wslay_event_get_close_received(frames)) {
-        if (got == WSLAY_CODE_NORMAL_CLOSURE || got == WSLAY_CODE_GOING_AWAY ||
-            got == WSLAY_CODE_NO_STATUS_RCVD)
-            return true;
-        cv_call_abort(socket->call, false, "the server closed the WebSocket with code %u", got);
-    } else if (sent == WSLAY_CODE_MESSAGE_TOO_BIG) {
-        cv_call_abort(socket->call, false,
-                      "a message passes the limit of %lld bytes (websocket.max_message_size)",
-                      (long long)socket->config->max_message_bytes);
-    } else if (!wslay_event_want_read(frames)) {
-        cv_call_abort(socket->call, false, "a frame breaks the WebSocket protocol%s",
-                      sent == WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA ? ": its text is not UTF-8"
-                                                                    : "");
-    } else if (socket->at_end) {
+static bool exchange(cv_websocket *socket, cv_nanos *again) {
+    cv_str unread = cv_buf_str(&socket->received), message;
+    cv_got got = CV_GOT_NOTHING;
+    cv_err err;
+    ping_if_due(socket, again);
+    send_pending(socket);
+    while ((got = cv_frames_next(socket->frames, &unread, &message, &err)) <= CV_GOT_BINARY)
+        socket->on_message(socket->owner, message, got == CV_GOT_BINARY);
+    socket->received.len = 0;
+    if (cv_call_done(socket->call)) /* it timed out while a sink ran the loop */
+        return false;
+    send_pending(socket);
+    if (got == CV_GOT_FAULT)
+        cv_call_abort(socket->call, false, "%s", err.text);
+    else if (got == CV_GOT_NOTHING && socket->at_end)
         cv_call_abort(socket->call, false, "the connection broke");
-    }
-    return false;
+    else if (socket->to_send.len > UNSENT_MAX_BYTES)
+        cv_call_abort(socket->call, false, "the server does not read what is sent to it");
+    return got == CV_GOT_GOODBYE;
 }
 
 static void watch(cv_websocket *socket) {
@@ -213,22 +177,14 @@ cv_socket_state cv_websocket_advance(cv_websocket *socket, cv_nanos *again, cv_e
     if (is_connected(socket)) {
         if (!socket->key.len)
             send_handshake(socket);
+        send_pending(socket);
         if (receive(socket))
-            *again = 0; /* TLS may hold more than the descriptor shows */
+            *again = 0;
         if (!socket->frames)
             read_handshake(socket);
     }
-    if (is_connected(socket) && socket->frames) {
-        ping_if_due(socket, again);
-        wslay_event_send(socket->frames);
-        wslay_event_recv(socket->frames);
-        wslay_event_send(socket->frames);
-    }
-    if (is_connected(socket)) {
-        socket->at_end |= !send_pending(socket) && *again != 0;
-        if (socket->frames && has_closed(socket))
-            return CV_SOCKET_CLOSED;
-    }
+    if (is_connected(socket) && socket->frames && exchange(socket, again))
+        return CV_SOCKET_CLOSED;
     if (is_connected(socket))
         watch(socket);
     if (!cv_call_done(socket->call))
@@ -241,12 +197,10 @@ void cv_websocket_free(cv_websocket *socket) {
     if (!socket)
         return;
     if (socket->frames && is_connected(socket)) {
-        wslay_event_queue_close(socket->frames, WSLAY_CODE_NORMAL_CLOSURE, NULL, 0);
-        wslay_event_send(socket->frames);
+        cv_frames_send_goodbye(socket->frames);
         send_pending(socket);
     }
-    if (socket->frames)
-        wslay_event_context_free(socket->frames);
+    cv_frames_free(socket->frames);
     cv_buf_drop(&socket->key);
     cv_buf_drop(&socket->to_send);
     cv_buf_drop(&socket->received);
