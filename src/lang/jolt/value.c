@@ -143,16 +143,21 @@ static void update_index(jolt_run *run, jolt_box *object) {
     }
 }
 
-yyjson_val **cv_jolt_find(jolt_run *run, jolt_box *object, cv_str key) {
+/* Counts from 1; 0 is none. */
+static size_t position_of(jolt_run *run, jolt_box *object, cv_str key) {
     if (object->count > NARROW) {
         update_index(run, object);
-        uint32_t cell = *cell_for(object, key);
-        return cell ? &object->at[cell - 1].value : NULL;
+        return *cell_for(object, key);
     }
-    for (jolt_entry *entry = object->at, *end = entry + object->count; entry < end; entry++)
-        if (jolt_same_key(entry->key, key))
-            return &entry->value;
-    return NULL;
+    for (size_t i = 0; i < object->count; i++)
+        if (jolt_same_key(object->at[i].key, key))
+            return i + 1;
+    return 0;
+}
+
+yyjson_val **cv_jolt_find(jolt_run *run, jolt_box *object, cv_str key) {
+    size_t position = position_of(run, object, key);
+    return position ? &object->at[position - 1].value : NULL;
 }
 
 static void make_room(jolt_run *run, jolt_box *box, size_t count) {
@@ -170,8 +175,9 @@ yyjson_val **cv_jolt_add(jolt_run *run, jolt_box *box, cv_str key, yyjson_val *v
 }
 
 yyjson_val **cv_jolt_slot(jolt_run *run, jolt_box *object, cv_str key) {
-    yyjson_val **slot = cv_jolt_find(run, object, key);
-    return slot ? slot : cv_jolt_add(run, object, key, cv_jolt_null());
+    size_t position = position_of(run, object, key);
+    return position ? &object->at[position - 1].value
+                    : cv_jolt_add(run, object, key, cv_jolt_null());
 }
 
 bool cv_jolt_pad(jolt_run *run, jolt_box *list, size_t count) {
