@@ -5,9 +5,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#define WRITE_BYTES (256 * CV_KIB)
 #define FILE_NAME "a temporary file (TMPDIR says where they go)"
 
-static bool move_to_disk(cv_spool *spool, cv_err *err) {
+static bool create_file(cv_spool *spool, cv_err *err) {
     const char *folder = getenv("TMPDIR");
     CV_AUTO(cv_buf) path = {0};
     cv_buf_printf(&path, "%s/culvert-XXXXXX", folder && *folder ? folder : "/tmp");
@@ -16,30 +17,31 @@ static bool move_to_disk(cv_spool *spool, cv_err *err) {
         return cv_fail_errno(err, "cannot create " FILE_NAME);
     unlink(path.ptr);
     spool->on_disk = true;
-    bool moved = cv_fd_write_all(spool->fd, FILE_NAME, cv_buf_str(&spool->memory), err);
-    cv_buf_drop(&spool->memory);
-    return moved;
+    return true;
 }
 
 bool cv_spool_add(cv_spool *spool, cv_str bytes, cv_err *err) {
     spool->size += bytes.len;
-    if (!spool->on_disk && spool->size <= CV_SPOOL_MEMORY_BYTES) {
-        cv_buf_add(&spool->memory, bytes);
+    cv_buf_add(&spool->memory, bytes);
+    if (spool->memory.len <= (spool->on_disk ? WRITE_BYTES : CV_SPOOL_MEMORY_BYTES))
         return true;
-    }
-    return (spool->on_disk || move_to_disk(spool, err)) &&
-           cv_fd_write_all(spool->fd, FILE_NAME, bytes, err);
+    cv_str tail = cv_buf_str(&spool->memory);
+    spool->memory.len = 0;
+    return (spool->on_disk || create_file(spool, err)) &&
+           cv_fd_write_all(spool->fd, FILE_NAME, tail, err);
 }
 
 bool cv_spool_read(const cv_spool *spool, uint64_t offset, size_t count, cv_buf *out, cv_err *err) {
-    count = offset < spool->size ? CV_MIN(count, spool->size - offset) : 0;
-    if (!spool->on_disk) {
-        cv_buf_add(out, cv_str_upto(cv_str_from(cv_buf_str(&spool->memory), offset), count));
-        return true;
-    }
-    if (pread(spool->fd, cv_buf_reserve(out, count), count, (off_t)offset) != (ssize_t)count)
+    uint64_t in_file = spool->size - spool->memory.len;
+    size_t first = offset < in_file ? CV_MIN(count, in_file - offset) : 0;
+    if (first &&
+        pread(spool->fd, cv_buf_reserve(out, first), first, (off_t)offset) != (ssize_t)first)
         return cv_fail_errno(err, "cannot read " FILE_NAME);
-    out->len += count;
+    out->len += first;
+    if (count > first)
+        cv_buf_add(out,
+                   cv_str_upto(cv_str_from(cv_buf_str(&spool->memory), offset + first - in_file),
+                               count - first));
     return true;
 }
 

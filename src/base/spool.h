@@ -7,7 +7,7 @@
 #define CV_SPOOL_MEMORY_BYTES (1 * CV_MIB)
 
 typedef struct {
-    cv_buf memory; /* all of it, unless on_disk */
+    cv_buf memory; /* all of it; or, on_disk, the end that is not in the file yet */
     uint64_t size;
     bool on_disk;
     int fd;

@@ -6,9 +6,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* A batch of this size is worth a system call of its own. */
-#define DIRECT_BYTES (16 * CV_KIB)
-
 static bool print(cv_str text, cv_err *err) {
     if (cv_fd_write_all(STDOUT_FILENO, "standard output", text, err))
         return true;
@@ -17,33 +14,46 @@ static bool print(cv_str text, cv_err *err) {
     return false;
 }
 
+typedef struct {
+    cv_buf held;
+    cv_nanos printed_at;
+} printer;
+
 static bool sink_open(const void *options, const cv_store_env *env, const cv_lane *lanes,
                       size_t lane_count, void **sink, cv_err *err) {
-    *sink = CV_NEW(cv_buf);
+    *sink = CV_NEW(printer);
     return true;
 }
 
 static bool sink_sync(void *sink, cv_err *err) {
-    cv_buf *held = sink;
-    cv_str text = cv_buf_str(held);
-    held->len = 0;
+    printer *out = sink;
+    cv_str text = cv_buf_str(&out->held);
+    out->held.len = 0;
+    if (text.len)
+        out->printed_at = cv_now();
     return print(text, err);
 }
 
 static bool sink_write(void *sink, size_t lane, const cv_batch *batch, cv_err *err) {
-    cv_buf *held = sink;
-    if (batch->text.len >= DIRECT_BYTES)
-        return sink_sync(held, err) && print(cv_buf_str(&batch->text), err);
-    cv_buf_add(held, cv_buf_str(&batch->text));
-    return held->len < CV_BATCH_BYTES || sink_sync(held, err);
+    printer *out = sink;
+    if (batch->text.len >= CV_BATCH_BYTES / 2) /* worth a system call of its own */
+        return sink_sync(out, err) && print(cv_buf_str(&batch->text), err);
+    cv_buf_add(&out->held, cv_buf_str(&batch->text));
+    return out->held.len < CV_BATCH_BYTES || sink_sync(out, err);
 }
 
+/* A lone record goes at once. In a flood, larger writes cost the kernel less. */
 static bool sink_flush(void *sink, cv_nanos *again, cv_err *err) {
-    return sink_sync(sink, err);
+    printer *out = sink;
+    cv_nanos due = out->printed_at + CV_MILLISECOND;
+    if (!out->held.len || cv_now() >= due)
+        return sink_sync(out, err);
+    *again = CV_MIN(*again, due);
+    return true;
 }
 
 static void sink_close(void *sink) {
-    cv_buf_drop(sink);
+    cv_buf_drop(&((printer *)sink)->held);
     free(sink);
 }
 
