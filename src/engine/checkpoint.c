@@ -145,7 +145,7 @@ static void save_marks(cv_run *run, bool publishing_live, cv_buf *out) {
         for (size_t lane = 0; lane < sink->lanes.count && sink->type->mark; lane++) {
             const cv_flow *owner = sink->owners.at[lane];
             bool is_live = sink->lanes.at[lane].mode == CV_LIVE;
-            if (is_live ? run->ending && !publishing_live
+            if (is_live ? run->ending && !publishing_live && !sink->store->sends
                         : !owner || !owner->group->resumable ||
                               owner->group->phase == CV_GROUP_PUBLISHED)
                 continue;

@@ -109,14 +109,17 @@ void cv_run_reject(void *context, const cv_lane *lane, cv_str record, const cv_e
                 cv_run_break(run, &fatal);
                 return;
             }
-            flow->books->rejected++;
             flow->books->written -= flow->books->written > 0;
+            if (lane->stopped)
+                return;
+            flow->books->rejected++;
             if (cv_flow_fault(flow, &(cv_fault){CV_STAGE_RECORD, record, .table = lane->stream,
                                                 .store = sink->store->label, .cause = cause}))
                 return;
             /* The flow has moved on since it gave the sink this record. */
             cv_flow_lose(flow, false);
             flow->group->tainted = true;
+            sink->lanes.at[j].stopped = flow->stream->on_error.accept != CV_ACCEPT_UNSET;
             return;
         }
     }

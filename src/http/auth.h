@@ -11,7 +11,7 @@
 /* What signing may change of one attempt. */
 typedef struct {
     cv_buf url, headers;
-    cv_str body;
+    cv_str body; /* its ptr is NULL where it is streamed from disk */
     CURL *handle;
 } cv_signing;
 

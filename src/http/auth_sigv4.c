@@ -57,7 +57,12 @@ static void make_query_canonical(cv_buf *url) {
 
 static bool sign(const cv_auth *auth, cv_signing *signing, cv_err *err) {
     make_query_canonical(&signing->url);
-    if (strcmp(auth->service, "s3") == 0) {
+    bool is_s3 = strcmp(auth->service, "s3") == 0;
+    if (!signing->body.ptr && !is_s3)
+        return cv_fail(err, "only S3 takes a signed file or multipart body");
+    if (!signing->body.ptr) {
+        cv_buf_adds(&signing->headers, "x-amz-content-sha256: UNSIGNED-PAYLOAD\n");
+    } else if (is_s3) {
         uint8_t digest[SHA256_DIGEST_LENGTH];
         SHA256((const uint8_t *)signing->body.ptr, signing->body.len, digest);
         cv_buf_adds(&signing->headers, "x-amz-content-sha256: ");

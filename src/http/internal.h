@@ -69,6 +69,7 @@ struct cv_call {
     uint64_t token_number;
     CURL *handle;
     struct curl_slist *header_list;
+    struct cv_upload *upload; /* NULL unless the body is a file or parts */
     cv_signing signing;
     int times_sent;
     curl_off_t uploaded;

@@ -34,6 +34,7 @@ typedef struct {
     bool graph; /* the records are graph elements */
     uint64_t
         run; /* from begin on: random, but the same for a run that finishes an earlier one's work */
+    bool stopped; /* on_error ended it at a rejected record: reject the later ones, unsent */
 } cv_lane;
 
 /* What the engine lends to a store. It outlives the store. */
