@@ -47,6 +47,13 @@ static bool add_json(cv_rows *rows, cv_str text, cv_batch *out, cv_err *err) {
 }
 
 static bool add_line(cv_rows *rows, cv_str line, cv_batch *out, cv_err *err) {
+    /* The caller names a bad record by its number, which is its line only until one is skipped. */
+    cv_str object = cv_str_trim(line);
+    rows->options.unchecked &= object.len > 0 && rows->options.format == CV_FORMAT_JSONL;
+    if (rows->options.unchecked && cv_str_starts(object, "{") && cv_str_ends(object, "}")) {
+        cv_batch_add(out, object, false);
+        return true;
+    }
     if (rows->options.format != CV_FORMAT_TEXT)
         return cv_str_trim(line).len == 0 || add_json(rows, line, out, err) ||
                (rows->line == 1 && cv_str_trim(line).len == 1 &&

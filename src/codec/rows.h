@@ -11,6 +11,7 @@ typedef struct {
     const cv_jsonpath *items; /* in JSON; NULL is "$" */
     cv_csv_options csv;
     bool as_written; /* JSON Lines are checked, but need not be made compact */
+    bool unchecked;  /* the caller parses each line, so it need not be parsed here too */
 } cv_rows_options;
 
 typedef struct cv_rows cv_rows;

@@ -67,6 +67,8 @@ void cv_flow_feed_one(cv_flow *flow, const cv_batch *batch, size_t index) {
     yyjson_val text = cv_json_string(cv_batch_record(batch, index));
     cv_err cause;
     if (!raw && !cv_json_parse(&flow->parsed, cv_batch_record(batch, index), &cause)) {
+        cv_wrap(&cause, "record %lld of %s", (long long)++flow->next_ordinal,
+                stream->source ? stream->source->label : "its input");
         cv_flow_reject_text(flow, cv_batch_record(batch, index), &cause);
         return;
     }

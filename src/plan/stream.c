@@ -132,7 +132,10 @@ static bool decode_source(cv_planner *planner, const cv_node *from, cv_stream *s
     if (!from || stream->parent)
         return true;
     cv_store *source = CV_ARENA_NEW(planner->decoder->arena, cv_store);
-    *source = (cv_store){.is_source = true, .http = &stream->http};
+    *source = (cv_store){.is_source = true,
+                         .is_parsed =
+                             !stream->request && cv_node_first(cv_node_get(stream->node, "steps")),
+                         .http = &stream->http};
     stream->source = source;
     if (cv_store_decode(planner->decoder, from, source, err))
         return true;

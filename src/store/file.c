@@ -80,6 +80,7 @@ bool cv_file_prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_for
         !only_for(node, "items", options->rows.format == CV_FORMAT_JSON && reads, "a JSON source",
                   err))
         return false;
+    options->rows.unchecked = store->is_parsed;
     CV_AUTO(cv_charset) charset;
     if (!cv_charset_open(&charset, cv_str_of(options->charset)))
         return cv_fail_at(err, place_of(node, "charset"), "unknown charset '%s'", options->charset);

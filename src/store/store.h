@@ -32,8 +32,8 @@ typedef struct {
     cv_texts key; /* top-level fields; with them, a table is upserted whatever the mode */
     cv_write_mode mode;
     bool graph; /* the records are graph elements */
-    uint64_t
-        run; /* from begin on: random, but the same for a run that finishes an earlier one's work */
+    /* From begin on: random, but the same for a run that finishes an earlier one's work. */
+    uint64_t run;
     bool stopped; /* on_error ended it at a rejected record: reject the later ones, unsent */
 } cv_lane;
 
@@ -126,7 +126,8 @@ struct cv_store {
     const cv_store_type *type;
     void *options;
     bool is_source;
-    const char *label;                 /* for messages; it may hold secrets */
+    bool is_parsed;    /* the engine parses each record, and rejects those that are not JSON */
+    const char *label; /* for messages; it may hold secrets */
     const struct cv_http_config *http; /* the pipeline's 'http', for stores that make requests */
     /* Traits. */
     bool endless;    /* as a source */

@@ -151,3 +151,9 @@ def test_a_limit_sends_no_write_that_it_would_not_record(culvert, serve):
 def test_time_windows(culvert, windows, want):
     stream = {"from": {"windows": windows}, "steps": [{"map": ["{{item.start}}", "{{item.end}}"]}]}
     assert culvert.run({"streams": {"s": stream}}).records == want
+
+
+def test_a_bad_line_is_named_and_the_others_pass(culvert):
+    config = {"streams": {"s": {"from": "-", "steps": [{"map": "{{item.a}}"}]}}}
+    result = culvert.run(config, stdin='{"a":1}\r\n{"a":,}\n{"a":3}', status=1)
+    assert result.records == [1, 3] and "record 2 of standard input: not JSON" in result.stderr
