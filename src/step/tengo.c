@@ -4,7 +4,7 @@
 #include "lang/tengo/printer.h"
 #include "step/step.h"
 
-enum { ITEM, INPUT, INDEX, RESPONSE, GLOBAL_COUNT };
+enum { ITEM, INPUT, INDEX, RESPONSE };
 static const char *const globals[] = {"item", "input", "index", "response", NULL};
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     cv_tengo_limits limits;
 
     cv_tengo *vm;
-    bool emits, uses[GLOBAL_COUNT];
+    bool emits, uses_response;
     cv_tengo_printer printer;
     cv_emitter *out; /* of the run in hand */
 } script;
@@ -83,26 +83,27 @@ static bool compile(cv_decoder *d, const cv_node *node, void **step, cv_err *err
     cv_arena_defer(d->arena, release, s->vm);
     s->printer.log = d->log;
     s->emits = cv_tengo_uses(s->vm, "emit");
-    for (size_t i = 0; i < GLOBAL_COUNT; i++)
-        s->uses[i] = cv_tengo_uses(s->vm, globals[i]) || (i == ITEM && !s->emits);
+    s->uses_response = cv_tengo_uses(s->vm, "response");
     return true;
 }
 
-static void bind(script *s, size_t global, yyjson_val *json) {
-    if (s->uses[global])
-        cv_tengo_set_global(s->vm, global, cv_tengo_from_json(s->vm, json, CV_TENGO_KEEP_DIGITS));
+static void set_globals(const script *s, const cv_scope *scope) {
+    const cv_tengo_numbers numbers = CV_TENGO_KEEP_DIGITS;
+    if (s->emits)
+        cv_tengo_lend_json(s->vm, ITEM, scope->item, numbers);
+    else
+        cv_tengo_set_global(s->vm, ITEM, cv_tengo_from_json(s->vm, scope->item, numbers));
+    cv_tengo_lend_json(s->vm, INPUT, scope->input, numbers);
+    if (s->uses_response && scope->response)
+        cv_tengo_lend_json(s->vm, RESPONSE, scope->response(scope->reply), numbers);
+    cv_tengo_set_global(s->vm, INDEX, cv_tengo_int((int64_t)scope->index));
 }
 
 static bool apply(void *step, const cv_scope *scope, cv_emitter *out, cv_err *err) {
     script *s = step;
     s->out = out;
     cv_tengo_reset(s->vm);
-    bind(s, ITEM, scope->item);
-    bind(s, INPUT, scope->input);
-    if (s->uses[RESPONSE] && scope->response)
-        bind(s, RESPONSE, scope->response(scope->reply));
-    cv_tengo_set_global(s->vm, INDEX, cv_tengo_int((int64_t)scope->index));
-
+    set_globals(s, scope);
     bool ran = cv_tengo_run(s->vm, err);
     cv_tengo_printer_flush(&s->printer);
     cv_tengo_value item = cv_tengo_global(s->vm, ITEM);

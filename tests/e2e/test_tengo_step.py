@@ -24,6 +24,21 @@ def test_a_script_that_emits_gives_only_what_it_emits(culvert):
     assert result.records == [{"tag": "a"}, {"tag": "b"}]
 
 
+@pytest.mark.parametrize(
+    ("source", "record"),
+    [
+        ("emit([item.a.b, item.a.none.x, item.list[0].c, item.text[0]])", [1, None, 3, 120]),
+        ('emit([item.a.b, len(item.a), item["a"]["" + "c"]])', [1, 2, 2]),
+        ("item.a.d = item.a.b; item.a.c += 1; emit([item.a.c, item.a.d])", [3, 1]),
+        ("f := func() { return item }; emit([item.a.b, f().text])", [1, "x"]),
+        ("emit([" + ", ".join(f"item.k{n}" for n in range(40)) + ", item.text][40])", "x"),
+    ],
+)
+def test_a_script_sees_every_part_that_it_can_reach(culvert, source, record):
+    line = '{"a":{"b":1,"c":2},"list":[{"c":3}],"text":"x"}'
+    assert run(culvert, source, line).records == [record]
+
+
 def test_numbers_that_pass_through_keep_their_digits(culvert):
     line = '{"z":[1.50,1e2,-0,9007199254740993,123456789012345678901234567890,1E400]}'
     assert run(culvert, "item = {z: copy(item.z)}", line).stdout == line + "\n"

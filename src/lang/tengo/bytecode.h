@@ -92,6 +92,14 @@ typedef struct {
     int32_t a, b, c;
 } tg_instruction;
 
+/* The parts of one of the host's globals that a script can see: a tree of the selectors that it
+ * applies. `response.body.total` needs one number of a reply, and not its items. */
+typedef struct tg_path {
+    cv_str name;
+    size_t whole_uses; /* those that no further selector narrows */
+    struct tg_path *first, *next;
+} tg_path;
+
 /* Where a new closure finds a cell: in a register, or among the cells of the running closure. */
 typedef struct {
     bool in_register;

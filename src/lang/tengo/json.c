@@ -52,6 +52,26 @@ cv_tengo_value cv_tengo_from_json(cv_tengo *vm, yyjson_val *json, cv_tengo_numbe
     }
 }
 
+static tg_value parts_from_json(cv_tengo *vm, yyjson_val *json, const tg_path *path,
+                                cv_tengo_numbers numbers) {
+    if (path->whole_uses > 0 || !yyjson_is_obj(json))
+        return cv_tengo_from_json(vm, json, numbers);
+    tg_value map = cv_tengo_map(vm, TG_SMALL_MAP);
+    yyjson_obj_iter keys = yyjson_obj_iter_with(json);
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&keys));)
+        for (const tg_path *branch = path->first; branch; branch = branch->next)
+            if (cv_str_eq(branch->name, cv_json_str(key)))
+                cv_tengo_put(vm, map, branch->name,
+                             parts_from_json(vm, yyjson_obj_iter_get_val(key), branch, numbers));
+    return map;
+}
+
+void cv_tengo_lend_json(cv_tengo *vm, size_t index, yyjson_val *json, cv_tengo_numbers numbers) {
+    const tg_path *path = &vm->host_paths[index];
+    if (path->whole_uses > 0 || path->first)
+        cv_tengo_set_global(vm, index, parts_from_json(vm, json, path, numbers));
+}
+
 typedef struct {
     cv_tengo *vm;
     bool sort_keys;

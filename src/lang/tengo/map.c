@@ -1,7 +1,8 @@
 #include "lang/tengo/runtime.h"
 
 /* A large map's capacity is a power of two, and its index has twice as many slots. A slot holds
- * the number of an entry, counted from 1. */
+ * the number of an entry, counted from 1, and above that the top of its key's hash, which saves
+ * looking at the entries of other keys. */
 static uint32_t *index_of(const tg_map *map) {
     return (uint32_t *)(map->entries + map->capacity);
 }
@@ -27,9 +28,11 @@ tg_entry *cv_tg_map_find(cv_tengo *vm, const tg_map *map, tg_string *key) {
     }
     const uint32_t *index = index_of(map);
     size_t mask = index_mask(map);
-    for (size_t at = key->hash & mask; index[at]; at = (at + 1) & mask)
-        if (has_key(vm, &map->entries[index[at] - 1], key))
-            return &map->entries[index[at] - 1];
+    for (size_t at = key->hash & mask; index[at]; at = (at + 1) & mask) {
+        tg_entry *entry = &map->entries[(index[at] & mask) - 1];
+        if ((index[at] ^ key->hash) <= mask && has_key(vm, entry, key))
+            return entry;
+    }
     return NULL;
 }
 
@@ -43,9 +46,10 @@ static tg_entry *add(tg_map *map, tg_string *key, tg_value value) {
         size_t mask = index_mask(map), at = key->hash & mask;
         /* The slot of a deleted entry is taken over, or a key that comes and goes would leave an
          * ever longer trail. */
-        while (index[at] && map->entries[index[at] - 1].key)
+        bool has_gaps = map->head.len < map->used;
+        while (index[at] && (!has_gaps || map->entries[(index[at] & mask) - 1].key))
             at = (at + 1) & mask;
-        index[at] = map->used;
+        index[at] = map->used | (key->hash & ~(uint32_t)mask);
     }
     return entry;
 }

@@ -30,8 +30,8 @@ static bool fill_from_tengo(tg_unit *unit, tg_value map, const char *text) {
     cv_source source = {cv_str_of(text)};
     tg_node *block;
     if (!cv_tg_parse(&source, unit->arena, &block, unit->err) ||
-        !cv_tg_resolve(&source, unit->arena, block, &(tg_top_level){.stacks = &unit->stacks},
-                       unit->err))
+        !cv_tg_resolve(&source, unit->arena, block,
+                       &(tg_top_level){.arena = unit->arena, .stacks = &unit->stacks}, unit->err))
         return false;
     for (const tg_node *pair = block->a->a; pair; pair = pair->next)
         cv_tengo_put(unit->vm, map, pair->text, cv_tg_compile_function(unit, NULL, pair->a));

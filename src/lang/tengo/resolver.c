@@ -49,12 +49,30 @@ static void leave_scope(resolver *r) {
 static bool use_name(resolver *r, tg_node *node) {
     tg_variable *variable = node->variable = find(r, node->text);
     if (variable) {
-        variable->used = true;
+        node->path = variable->path;
+        if (node->path)
+            node->path->whole_uses++;
         variable->captured |= variable->function && variable->function != r->function;
         return true;
     }
     node->value = tg_native(cv_tg_builtin(node->text));
     return node->value.native || FAIL(node, "unresolved reference '%.*s'", CV_FMT(node->text));
+}
+
+/* Moves a use from a path to its branch for a selector. */
+static void narrow_path(resolver *r, tg_node *node) {
+    enum { MOST_BRANCHES = 32 }; /* past this, searching them costs more than it saves */
+    tg_path *trunk = node->a->path, **link = &trunk->first;
+    for (int passed = 0; *link && !cv_str_eq((*link)->name, node->b->text); link = &(*link)->next)
+        if (++passed == MOST_BRANCHES)
+            return;
+    if (!*link) {
+        *link = CV_ARENA_NEW(r->top->arena, tg_path);
+        (*link)->name = (cv_str){cv_arena_str(r->top->arena, node->b->text), node->b->text.len};
+    }
+    node->path = *link;
+    node->path->whole_uses++;
+    trunk->whole_uses--;
 }
 
 static void count_literal(resolver *r, const tg_node *node) {
@@ -207,7 +225,11 @@ static bool resolve(resolver *r, tg_node *node) {
         return true;
     case TG_N_INDEX:
         node->a->glanced_at = true;
-        return resolve_children(r, node);
+        if (!resolve_children(r, node))
+            return false;
+        if (node->a->path && node->b->kind == TG_N_STRING)
+            narrow_path(r, node);
+        return true;
     case TG_N_FUNCTION:
     case TG_N_BLOCK:
     case TG_N_IF:
@@ -235,12 +257,11 @@ static bool resolve(resolver *r, tg_node *node) {
 bool cv_tg_resolve(const cv_source *source, cv_arena *arena, tg_node *block, tg_top_level *top,
                    cv_err *err) {
     resolver r = {.source = source, .arena = arena, .err = err, .top = top};
+    top->paths = CV_ARENA_ARRAY(top->arena, tg_path, top->count);
     for (size_t i = 0; i < top->count; i++)
-        declare(&r, cv_str_of(top->names[i]));
+        declare(&r, cv_str_of(top->names[i]))->path = &top->paths[i];
     bool resolved = resolve_children(&r, block);
-    top->used = CV_ARENA_ARRAY(arena, bool, top->count);
-    for (size_t i = 0; i < top->count; i++)
-        top->used[i] = r.all.at[i]->used;
+
     cv_table_drop(&r.visible);
     cv_table_drop(&r.literals);
     free(r.all.at);

@@ -31,8 +31,10 @@ struct cv_tengo {
     CV_VEC(tg_value) constants;
     CV_VEC(tg_function *) functions;
     tg_value script;
-    size_t global_count; /* of those that the host sets */
-    CV_VEC(const char *) used_names;
+    size_t global_count;     /* of those that the host sets */
+    const char **host_names; /* the globals, then the functions; ends with NULL */
+    tg_path *host_paths;     /* one for each */
+    cv_arena arena;          /* holds those two */
 
     cv_source source;
     cv_tengo_options options;

@@ -17,11 +17,11 @@ static size_t function_count(const cv_tengo *vm) {
     return count;
 }
 
-static tg_top_level host_names(cv_tengo *vm, cv_arena *arena) {
+static tg_top_level host_names(cv_tengo *vm) {
     while (vm->options.globals && vm->options.globals[vm->global_count])
         vm->global_count++;
-    tg_top_level top = {.count = vm->global_count + function_count(vm)};
-    top.names = CV_ARENA_ARRAY(arena, const char *, top.count);
+    tg_top_level top = {.count = vm->global_count + function_count(vm), .arena = &vm->arena};
+    top.names = vm->host_names = CV_ARENA_ARRAY(&vm->arena, const char *, top.count + 1);
     for (size_t i = 0; vm->options.globals && i < vm->global_count; i++)
         top.names[i] = vm->options.globals[i];
     for (size_t i = 0; i < function_count(vm); i++)
@@ -32,15 +32,13 @@ static tg_top_level host_names(cv_tengo *vm, cv_arena *arena) {
 static bool compile(cv_tengo *vm, cv_err *err) {
     CV_AUTO(cv_arena) arena = {0};
     CV_AUTO(tg_unit) unit = {.vm = vm, .arena = &arena, .err = err};
-    tg_top_level top = host_names(vm, &arena);
+    tg_top_level top = host_names(vm);
     top.stacks = &unit.stacks;
     tg_node *block;
     if (!cv_tg_parse(&vm->source, &arena, &block, err) ||
         !cv_tg_resolve(&vm->source, &arena, block, &top, err))
         return false;
-    for (size_t i = 0; i < top.count; i++)
-        if (top.used[i])
-            CV_PUSH(vm->used_names, top.names[i]);
+    vm->host_paths = top.paths;
     vm->script = cv_tg_compile_script(&unit, block, top.registers);
     if (unit.failed)
         return false;
@@ -105,15 +103,15 @@ void cv_tengo_free(cv_tengo *vm) {
     free(vm->library);
     free(vm->functions.at);
     free(vm->constants.at);
-    free(vm->used_names.at);
+    cv_arena_drop(&vm->arena);
     free(vm->stack);
     free(vm);
 }
 
 bool cv_tengo_uses(const cv_tengo *vm, const char *name) {
-    for (size_t i = 0; i < vm->used_names.count; i++)
-        if (strcmp(vm->used_names.at[i], name) == 0)
-            return true;
+    for (size_t i = 0; vm->host_names[i]; i++)
+        if (strcmp(vm->host_names[i], name) == 0)
+            return vm->host_paths[i].whole_uses > 0 || vm->host_paths[i].first;
     return false;
 }
 

@@ -43,7 +43,7 @@ typedef struct tg_variable {
     /* For the resolver. */
     uint64_t hash, shadowed;
     int depth;
-    bool used;
+    tg_path *path; /* of one of the host's names */
     struct tg_variable *older;
 } tg_variable;
 
@@ -59,6 +59,7 @@ typedef struct tg_node {
     cv_str text;
     tg_value value;        /* of a literal or a builtin's name; of a function, once compiled */
     tg_variable *variable; /* of any other name */
+    tg_path *path;         /* of one of the host's names, and of selectors on it */
     int32_t loop_home;     /* of a for-in loop at the top level */
 } tg_node;
 
@@ -81,8 +82,9 @@ bool cv_tg_parse(const cv_source *source, cv_arena *arena, tg_node **out, cv_err
 typedef struct {
     const char **names;
     size_t count;
+    cv_arena *arena; /* for the paths, which outlive the tree */
     /* Set by cv_tg_resolve. */
-    bool *used;
+    tg_path *paths; /* one for each name */
     int32_t registers;
     size_t literals;  /* distinct ones, with functions */
     cv_table *stacks; /* gets the names of what shrinks in place, by splice or x = x[i:j] */

@@ -210,6 +210,9 @@ typedef enum {
 
 /* Copies json. NULL and null are undefined. */
 cv_tengo_value cv_tengo_from_json(cv_tengo *vm, yyjson_val *json, cv_tengo_numbers numbers);
+/* Sets a global to just the parts of json that the script can reach, which may be far quicker. It
+ * is for a global that the host does not read back. */
+void cv_tengo_lend_json(cv_tengo *vm, size_t index, yyjson_val *json, cv_tengo_numbers numbers);
 /* Appends compact JSON: chars as numbers, bytes as base64, times as RFC 3339, undefined as null.
  * An error, a function, NaN, an infinity or a cycle fails, naming its key, and leaves out as it
  * was. That does not stop the script. */
