@@ -50,6 +50,7 @@ EXPRESSIONS = {
         ),
         ('string(json.indent(`{"a":[1.0,{}]}`, "", " "))', '{\n "a": [\n  1.0,\n  {}\n ]\n}'),
         ('string(json.html_escape(`"<\u2028"`))', '"\\u003c\\u2028"'),
+        (r'string(json.encode("\b\x1b\\b\n"))', r'"\u0008\u001b\\b\n"'),
         ('[string(hex.decode("4A")), is_error(base64.decode("QQ"))]', ["J", True]),
         (
             "[enum.chunk([1, 2, 3], 2), enum.find_key({a: 0, b: 1}, enum.value)]",

@@ -99,6 +99,7 @@ SHORT, SMALL = {"timeout": "50ms"}, {"memory": "2MiB"}
         (TANGLE + "copy(a)", SMALL, "memory limit"),
         (TANGLE + "string(a)", SMALL, "memory limit"),
         (TANGLE + "emit(a)", SMALL, "memory limit"),
+        ("emit(string(bytes(500000)))", SMALL, "memory limit"),
         ('format("%999999[1]d%999999[1]d%999999[1]d", 1)', SMALL, "memory limit"),
         ("for { m := {} }", {"max_allocs": 200}, "object allocation limit exceeded"),
     ],

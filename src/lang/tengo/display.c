@@ -1,9 +1,25 @@
 /* The display form of values, which string(), + and %v give. */
+#include "base/encode.h"
 #include "lang/go/strconv.h"
 #include "lang/go/strings.h"
 #include "lang/tengo/runtime.h"
 
 static void display(cv_tengo *vm, tg_value value, int depth, cv_buf *out);
+
+size_t cv_tg_quoted_size(cv_str text) {
+    size_t size = text.len;
+    if (size < 64 * CV_KIB) /* too small to matter */
+        return size;
+    bool valid = cv_utf8_valid(text);
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char byte = (unsigned char)text.ptr[i];
+        if (byte == '"' || byte == '\\' || byte == '\n' || byte == '\r' || byte == '\t')
+            size += 1;
+        else if (byte < ' ' || byte == 0x7F || (byte > 0x7F && !valid))
+            size += 5;
+    }
+    return size;
+}
 
 static void display_array(cv_tengo *vm, const tg_array *array, int depth, cv_buf *out) {
     cv_buf_addc(out, '[');
@@ -30,7 +46,8 @@ static void display_map(cv_tengo *vm, tg_value map, int depth, cv_buf *out) {
 }
 
 static void display(cv_tengo *vm, tg_value value, int depth, cv_buf *out) {
-    size_t text_len = cv_tengo_str(value).len;
+    size_t text_len = value.kind == CV_TENGO_STRING ? cv_tg_quoted_size(tg_text(value.string))
+                                                    : cv_tengo_str(value).len;
     if (!cv_tg_descend(vm, depth) || !cv_tg_afford(vm, out->len + text_len) ||
         !tg_work(vm, text_len))
         return;

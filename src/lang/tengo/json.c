@@ -102,9 +102,7 @@ static bool write_entries(writer *w, const tg_entry *entries, size_t count, int 
         if (!entry->key)
             continue;
         cv_str key = tg_text(entry->key);
-        cv_json_write_comma(w->out);
-        cv_go_json_string(key, false, w->out);
-        cv_buf_addc(w->out, ':');
+        cv_json_write_key(w->out, key);
         if (!write_value(w, entry->value, depth))
             return w->named++ < MOST_KEYS_NAMED &&
                    cv_wrap(w->err, "%.*s", CV_FMT(cv_str_upto(key, MOST_KEY_BYTES)));
@@ -145,7 +143,9 @@ static bool write_quoted(writer *w, tg_value value) {
 }
 
 static bool has_room(writer *w, tg_value value, int depth) {
-    size_t size = w->out->len - w->start + cv_tengo_str(value).len;
+    size_t size = w->out->len - w->start +
+                  (value.kind == CV_TENGO_STRING ? cv_tg_quoted_size(tg_text(value.string))
+                                                 : cv_tengo_str(value).len / 3 * 4);
     if (depth >= CV_JSON_MAX_DEPTH && (cv_tengo_is_array(value) || cv_tengo_is_map(value)))
         return cv_fail(w->err, "the value contains itself, or is nested more than %d levels deep",
                        CV_JSON_MAX_DEPTH);
@@ -177,7 +177,7 @@ static bool write_value(writer *w, tg_value value, int depth) {
         cv_buf_add(w->out, tg_text(value.string));
         return true;
     case CV_TENGO_STRING:
-        cv_go_json_string(tg_text(value.string), false, w->out);
+        cv_json_write_string(w->out, tg_text(value.string));
         return true;
     case CV_TENGO_BYTES:
     case CV_TENGO_TIME:

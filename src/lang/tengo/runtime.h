@@ -153,6 +153,8 @@ tg_value cv_tg_copy(cv_tengo *vm, tg_value value);
 
 /* display.c */
 
+/* About the bytes that text takes in quotes, which may be six times its own. */
+size_t cv_tg_quoted_size(cv_str text);
 /* Appends the display form, in which strings are quoted. */
 void cv_tg_display(cv_tengo *vm, tg_value value, cv_buf *out);
 /* The same, but a string goes as it is. */

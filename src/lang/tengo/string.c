@@ -58,7 +58,7 @@ tg_value cv_tg_concat(cv_tengo *vm, tg_value left, cv_str right) {
     tg_string *start = left.string;
     size_t len = start->head.len + right.len;
     tg_value sum;
-    if (right.len <= start->room && len <= TG_MAX_LEN && left.kind == CV_TENGO_STRING) {
+    if (right.len <= start->room && len <= TG_MAX_LEN) {
         sum = view(vm, left, 0, len);
         sum.string->room = start->room - (uint32_t)right.len;
         start->room = 0;

@@ -25,11 +25,29 @@ static tg_value json_decode(const cv_tengo_call *call) {
                : error;
 }
 
+/* A script may sign or compare these bytes, so control characters are spelled as the reference
+ * spells them: in lower case, and with no \b or \f. */
+static void respell_escapes(cv_str json, cv_buf *out) {
+    for (cv_buf_add(out, cv_str_cut(&json, '\\')); json.len > 0;
+         cv_buf_add(out, cv_str_cut(&json, '\\'))) {
+        char letter = json.ptr[0];
+        if (letter == 'b' || letter == 'f')
+            cv_buf_adds(out, letter == 'b' ? "\\u0008" : "\\u000c");
+        else if (letter == 'u')
+            cv_buf_printf(out, "\\%.4s%c", json.ptr, json.ptr[4] | ' ');
+        else
+            cv_buf_add(out, (cv_str){json.ptr - 1, 2});
+        json = cv_str_from(json, letter == 'u' ? 5 : 1);
+    }
+}
+
 static tg_value json_encode(const cv_tengo_call *call) {
+    CV_AUTO(cv_buf) json = {0};
     cv_err err;
-    return cv_tengo_to_json(call->vm, call->args[0], false, tg_scratch(call->vm), &err)
-               ? tg_scratch_bytes(call->vm)
-               : cv_tg_error_text(call->vm, "%s", err.text);
+    if (!cv_tengo_to_json(call->vm, call->args[0], false, &json, &err))
+        return cv_tg_error_text(call->vm, "%s", err.text);
+    respell_escapes(cv_buf_str(&json), tg_scratch(call->vm));
+    return tg_scratch_bytes(call->vm);
 }
 
 typedef struct {

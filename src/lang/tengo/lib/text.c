@@ -165,8 +165,12 @@ static tg_value pad(const cv_tengo_call *call) {
 
 /* strconv. */
 
-static void add_quoted(cv_str text, cv_buf *out) {
-    cv_go_quote(text, '"', false, out);
+static tg_value quote(const cv_tengo_call *call) {
+    tg_value text = cv_tengo_to_string(call->vm, call->args[0]);
+    if (text.kind != CV_TENGO_STRING)
+        return cv_tengo_bad_argument(call, 0, "string(compatible)");
+    cv_tg_display(call->vm, text, tg_scratch(call->vm));
+    return tg_scratch_string(call->vm);
 }
 
 static tg_value unquote(const cv_tengo_call *call) {
@@ -216,7 +220,7 @@ static tg_value format_float(const cv_tengo_call *call) {
 static const char *complaint(cv_tengo *vm, const char *parser, cv_str text, cv_go_parsed problem) {
     cv_buf *out = tg_scratch(vm);
     cv_buf_printf(out, "strconv.%s: parsing ", parser);
-    add_quoted(text, out);
+    cv_go_quote(cv_str_upto(text, CV_KIB), '"', false, out);
     cv_buf_printf(out, ": %s", cv_go_parse_problem(problem));
     return cv_buf_cstr(out);
 }
@@ -304,7 +308,7 @@ static const cv_tengo_function functions[] = {
     {"to_lower", convert, 1, 1, .convert = cv_go_to_lower},
     {"to_title", convert, 1, 1, .convert = cv_go_to_title},
     {"to_upper", convert, 1, 1, .convert = cv_go_to_upper},
-    {"quote", convert, 1, 1, .convert = add_quoted},
+    {"quote", quote, 1, 1},
     {"join", join, 2, 2},
     {"replace", replace, 4, 4},
     {"repeat", repeat, 2, 2},
