@@ -144,6 +144,9 @@ static void finish_fetch(cv_flow *flow) {
     memmove(flow->fetches.at, flow->fetches.at + 1, --flow->fetches.count * sizeof(cv_fetch *));
     flow->run->unsaved = true;
     cv_run_wake_at(flow->run, 0);
+    /* Between their polls, a thousand streams need not hold a batch each. */
+    for (size_t i = 0; flow->group->live && is_idle(flow) && i < flow->ports.count; i++)
+        cv_batch_drop(&flow->ports.at[i]->batch);
     flow->books->inputs += fetch->task->input.len > 0;
     if (fetch->pager.at.total != CV_UNSTATED) {
         flow->books->has_total = true;

@@ -2,6 +2,8 @@
 #include "http/internal.h"
 #include "http/url.h"
 
+#include <poll.h>
+
 cv_http *cv_http_new(cv_log *log) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     cv_http *http = CV_NEW(cv_http);
@@ -118,6 +120,14 @@ static void time_out(cv_call *call, const char *what, cv_nanos limit) {
     cv_call_abort(call, false, "timed out: %s %s", what, cv_buf_cstr(&text));
 }
 
+/* A sink that runs the loop keeps the owner of an endless exchange from reading it. */
+static bool owner_is_behind(const cv_call *call) {
+    struct pollfd socket = {.fd = -1, .events = POLLIN};
+    if (call->connected)
+        curl_easy_getinfo(call->handle, CURLINFO_ACTIVESOCKET, &socket.fd);
+    return call->paused || poll(&socket, 1, 0) > 0;
+}
+
 /* Returns how long it is until the next deadline. */
 static cv_nanos enforce_timeouts(cv_http *http) {
     cv_nanos now = cv_loop_time(http), soonest = CV_HOUR;
@@ -129,6 +139,10 @@ static cv_nanos enforce_timeouts(cv_http *http) {
         cv_nanos whole = endless ? CV_HOUR : call->started + limit - now;
         cv_nanos idle =
             config->idle_timeout ? call->last_heard + config->idle_timeout - now : CV_HOUR;
+        if (idle <= 0 && owner_is_behind(call)) {
+            cv_call_hold(call);
+            idle = config->idle_timeout;
+        }
         if (whole <= 0)
             time_out(call, "no whole reply within", limit);
         else if (idle <= 0)

@@ -90,6 +90,7 @@ typedef struct {
 typedef struct {
     bool on;
     const char *delimiter;
+    cv_texts events; /* the types to keep; none is all */
 } cv_live;
 
 typedef struct cv_stream cv_stream;

@@ -45,6 +45,8 @@ static const cv_field live_fields[] = {
     {"on", cv_as_bool, offsetof(cv_live, on), "Whether the body is endless", "true"},
     {"delimiter", cv_as_text, offsetof(cv_live, delimiter),
      "What ends a record; by default an event's end, or a newline"},
+    {"events", cv_as_texts, offsetof(cv_live, events),
+     "The types of server-sent event to keep; by default all"},
     {0},
 };
 
