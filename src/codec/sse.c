@@ -89,7 +89,9 @@ cv_frame_status cv_sse_next(cv_sse *sse, cv_str *chunk, cv_sse_event *event, cv_
 }
 
 void cv_sse_restart(cv_sse *sse) {
-    sse->line.len = sse->data.len = sse->type.len = 0;
+    cv_buf_drop(&sse->line); /* a huge event may be what ended the last connection */
+    cv_buf_drop(&sse->data);
+    sse->type.len = 0;
     sse->started = sse->after_cr = sse->has_id = false;
 }
 

@@ -17,6 +17,9 @@ struct cv_live_source {
     size_t index;
 
     cv_sse sse;
+    cv_sse_event event; /* the one in hand */
+    cv_json event_response;
+    cv_buf event_text; /* empty until a step asks for the event's response */
     cv_delimited delimited;
     cv_buf chunk, text;
     cv_matches matches;
@@ -26,7 +29,21 @@ typedef struct cv_live_source live_source;
 
 static yyjson_val *response_of(void *context) {
     live_source *live = context;
-    return cv_response_build(cv_call_reply(live->call), NULL, &live->response);
+    yyjson_val *response = cv_response_build(cv_call_reply(live->call), NULL, &live->response);
+    if (!live->is_sse)
+        return response;
+    cv_buf *text = &live->event_text;
+    cv_err ignored; /* it is written here */
+    if (text->len)
+        return live->event_response.root;
+    cv_json_write(text, response);
+    text->len--;
+    cv_buf_addc(cv_save_key(text, "event"), '{');
+    cv_save_text(text, "type", live->event.type);
+    cv_save_text(text, "id", live->event.id);
+    cv_buf_adds(text, "}}");
+    cv_json_parse_in_place(&live->event_response, text, &ignored);
+    return live->event_response.root;
 }
 
 static void give_item(live_source *live, yyjson_val *item, bool raw) {
@@ -107,16 +124,28 @@ static void note_event_id(live_source *live) {
     flow->run->unsaved = true;
 }
 
+static void give_event(live_source *live) {
+    const cv_texts *types = &live->flow->stream->live.events;
+    bool is_wanted = !types->count;
+    for (size_t i = 0; i < types->count; i++)
+        is_wanted |= cv_str_is(live->event.type, types->at[i]);
+    live->event_text.len = 0;
+    if (is_wanted)
+        give_segment(live, live->event.data);
+}
+
 static bool cut_chunk(live_source *live, cv_str chunk, cv_err *err) {
     cv_flow *flow = live->flow;
     cv_frame_status status = CV_FRAME_READY;
     bool has_bytes = chunk.len > 0;
     while (status == CV_FRAME_READY && !cv_run_halted(flow->run) && !flow->failed) {
-        cv_sse_event event = {0};
-        status = live->is_sse ? cv_sse_next(&live->sse, &chunk, &event, err)
-                              : cv_delimited_next(&live->delimited, &chunk, &event.data, err);
-        if (status == CV_FRAME_READY)
-            give_segment(live, event.data);
+        cv_str segment;
+        status = live->is_sse ? cv_sse_next(&live->sse, &chunk, &live->event, err)
+                              : cv_delimited_next(&live->delimited, &chunk, &segment, err);
+        if (status == CV_FRAME_READY && live->is_sse)
+            give_event(live);
+        else if (status == CV_FRAME_READY)
+            give_segment(live, segment);
     }
     cv_flow_drain(flow);
     if (live->is_sse && has_bytes)
@@ -140,7 +169,7 @@ static void disconnect(live_source *live) {
     cv_charset_drop(&live->charset);
     cv_json_drop(&live->response);
     cv_sse_restart(&live->sse);
-    cv_delimited_tail(&live->delimited);
+    cv_delimited_drop(&live->delimited);
     live->charset = (cv_charset){0};
     live->socket = NULL;
     live->call = NULL;
@@ -271,6 +300,9 @@ static void advance_socket(live_source *live) {
     cv_err err;
     cv_socket_state state = cv_websocket_advance(live->socket, &live->flow->run->again, &err);
     cv_flow_drain(live->flow);
+    int fd = cv_websocket_fd(live->socket);
+    if (state == CV_SOCKET_OPEN && fd >= 0)
+        CV_PUSH(live->flow->run->fds, fd);
     if (state == CV_SOCKET_OPEN || cv_run_halted(live->flow->run))
         return;
     if (state == CV_SOCKET_FAILED)
@@ -311,9 +343,10 @@ void cv_live_close(cv_flow *flow) {
         return;
     disconnect(live);
     cv_sse_drop(&live->sse);
-    cv_delimited_drop(&live->delimited);
     cv_buf_drop(&live->chunk);
     cv_buf_drop(&live->text);
+    cv_buf_drop(&live->event_text);
+    cv_json_drop(&live->event_response);
     free(live->matches.at);
     free(live);
     flow->live = NULL;

@@ -9,6 +9,7 @@
 #include <openssl/sha.h>
 
 #define HANDSHAKE_GUID "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+#define RESEND_AFTER (5 * CV_MILLISECOND) /* when the connection took only a part */
 enum {
     READ_BYTES = 128 << 10,
     HANDSHAKE_MAX_BYTES = 1 << 20,
@@ -162,13 +163,6 @@ static bool exchange(cv_websocket *socket, cv_nanos *again) {
     return got == CV_GOT_GOODBYE;
 }
 
-static void watch(cv_websocket *socket) {
-    curl_socket_t fd = CURL_SOCKET_BAD;
-    curl_easy_getinfo(socket->call->handle, CURLINFO_ACTIVESOCKET, &fd);
-    short events = socket->to_send.len ? CURL_WAIT_POLLIN | CURL_WAIT_POLLOUT : CURL_WAIT_POLLIN;
-    CV_PUSH(socket->call->client->http->watched, (struct curl_waitfd){.fd = fd, .events = events});
-}
-
 static bool is_connected(const cv_websocket *socket) {
     return socket->call->state == CV_CALL_ACTIVE && socket->call->connected;
 }
@@ -185,12 +179,19 @@ cv_socket_state cv_websocket_advance(cv_websocket *socket, cv_nanos *again, cv_e
     }
     if (is_connected(socket) && socket->frames && exchange(socket, again))
         return CV_SOCKET_CLOSED;
-    if (is_connected(socket))
-        watch(socket);
+    if (socket->to_send.len && is_connected(socket))
+        *again = CV_MIN(*again, cv_now() + RESEND_AFTER);
     if (!cv_call_done(socket->call))
         return CV_SOCKET_OPEN;
     cv_call_fail(socket->call, "the WebSocket was refused", err);
     return CV_SOCKET_FAILED;
+}
+
+int cv_websocket_fd(const cv_websocket *socket) {
+    curl_socket_t fd = CURL_SOCKET_BAD;
+    if (is_connected(socket))
+        curl_easy_getinfo(socket->call->handle, CURLINFO_ACTIVESOCKET, &fd);
+    return fd;
 }
 
 void cv_websocket_free(cv_websocket *socket) {

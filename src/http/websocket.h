@@ -21,8 +21,10 @@ typedef enum { CV_SOCKET_OPEN, CV_SOCKET_CLOSED, CV_SOCKET_FAILED } cv_socket_st
 /* Borrows config, and a call that was started as a CV_SOCKET, which must outlive it. */
 cv_websocket *cv_websocket_new(cv_call *call, const cv_websocket_config *config,
                                cv_message_fn *on_message, void *owner);
-/* Does what can be done without waiting, and has the next cv_http_wait watch its connection.
- * Lowers *again to when it should be called next. */
+/* Does what can be done without waiting. Call it again at *again, which it lowers, when its call
+ * has news, or when its descriptor is readable. */
 cv_socket_state cv_websocket_advance(cv_websocket *socket, cv_nanos *again, cv_err *err);
+/* -1 while it is not connected. */
+int cv_websocket_fd(const cv_websocket *socket);
 /* Says goodbye if it can. Accepts NULL. */
 void cv_websocket_free(cv_websocket *socket);
