@@ -38,18 +38,18 @@ def into_sqlite(bench: Bench, url: str, count: int) -> None:
         result.faster(name, than="Node, only printing", target=3, by="wall")
 
 
-def write_csv(bench: Bench, url: str) -> Path:
-    """The mapped rows, for psql."""
+def write_rows(bench: Bench, url: str) -> tuple[Path, Path]:
+    """The mapped rows, as JSON Lines and as CSV."""
     lines, path = bench.scratch / "rows.jsonl", bench.scratch / "rows.csv"
     run_once("culvert", bench.pipeline("rows", {"streams": {"tickets": stream(url)}}), lines)
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(row.values() for row in json_lines(lines))
-    return path
+    return lines, path
 
 
 def into_postgres(bench: Bench, url: str, count: int) -> None:
     db = bench.enter_context(run_server(durable=True)).empty_database()
-    rows_file = write_csv(bench, url)
+    lines, rows_file = write_rows(bench, url)
 
     def into(schema: str, command: Command) -> Command:
         """Gives the command an empty schema, and reads its table."""
@@ -61,9 +61,9 @@ def into_postgres(bench: Bench, url: str, count: int) -> None:
         reset = f"DROP SCHEMA IF EXISTS {schema} CASCADE; CREATE SCHEMA {schema}; CHECKPOINT"
         return command(read=rows, before=lambda: db.execute(reset))
 
-    def culvert(schema: str, **more: str) -> Command:
+    def culvert(schema: str, tickets: object) -> Command:
         to = {"url": db.url, "schema": schema}
-        pipeline = {"streams": {"tickets": stream(url) | more}, "to": to}
+        pipeline = {"streams": {"tickets": tickets}, "to": to}
         return into(schema, bench.pipeline(schema, pipeline))
 
     def psql(schema: str, constraint: str = "") -> Command:
@@ -73,14 +73,16 @@ def into_postgres(bench: Bench, url: str, count: int) -> None:
         return into(schema, Command([program("psql"), "-X", db.url, "-c", create, "-c", copy]))
 
     commands = {
-        "culvert": culvert("plain"),
+        "culvert": culvert("plain", stream(url)),
+        "culvert from a file": culvert("filed", {"from": str(lines)}),
         "psql": psql("copied"),
-        "culvert with a key": culvert("keyed", key="id"),
+        "culvert with a key": culvert("keyed", stream(url) | {"key": "id"}),
         "psql with a key": psql("copied_keyed", ", PRIMARY KEY (id)"),
         "dlt": into("dlt", bench.peer("dlt-postgres")(f"{url}/offset", db.url, runs=1)),
     }
     result = bench.compare(f"{count:,} rows into PostgreSQL", commands, records=count)
     result.within("culvert", of="psql", target=1.5, by="wall")
+    result.within("culvert from a file", of="psql", target=1.5, by="wall")
     result.within("culvert with a key", of="psql with a key", target=1.5, by="wall")
     result.faster("culvert", than="dlt", target=10, by="wall")
 
