@@ -24,15 +24,6 @@ uint64_t cv_random(void) {
     return bits;
 }
 
-static cv_str take_span(cv_str *text, const char *allowed) {
-    size_t len = 0;
-    while (len < text->len && text->ptr[len] && strchr(allowed, text->ptr[len]))
-        len++;
-    cv_str span = cv_str_upto(*text, len);
-    *text = cv_str_trim(cv_str_from(*text, len));
-    return span;
-}
-
 static cv_nanos unit_length(cv_str name) {
     static const struct {
         const char *name;
@@ -53,9 +44,9 @@ bool cv_duration_parse(cv_str text, cv_nanos *out) {
     if (!cv_str_is(text, "0")) {
         do {
             double amount = 0;
-            if (!cv_str_to_double(take_span(&text, "0123456789."), &amount))
+            if (!cv_str_to_double(cv_str_take(&text, "0123456789."), &amount))
                 return false;
-            cv_nanos unit = unit_length(take_span(&text, "abcdefghijklmnopqrstuvwxyz"));
+            cv_nanos unit = unit_length(cv_str_take(&text, "abcdefghijklmnopqrstuvwxyz"));
             total += amount * (double)unit;
             if (!unit || total > longest)
                 return false;

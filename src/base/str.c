@@ -49,6 +49,15 @@ cv_str cv_str_trim(cv_str str) {
     return str;
 }
 
+cv_str cv_str_take(cv_str *text, const char *allowed) {
+    size_t len = 0;
+    while (len < text->len && text->ptr[len] && strchr(allowed, text->ptr[len]))
+        len++;
+    cv_str span = cv_str_upto(*text, len);
+    *text = cv_str_trim(cv_str_from(*text, len));
+    return span;
+}
+
 cv_str cv_str_cut(cv_str *rest, char separator) {
     cv_str head = cv_str_upto(*rest, cv_str_find(*rest, (cv_str){&separator, 1}));
     *rest = cv_str_from(*rest, head.len + 1);

@@ -47,6 +47,8 @@ bool cv_str_ends(cv_str str, const char *suffix);
 size_t cv_str_find(cv_str str, cv_str needle);
 bool cv_str_has(cv_str str, const char *needle);
 cv_str cv_str_trim(cv_str str);
+/* Returns the leading bytes that are among allowed, and leaves the rest, trimmed, in *text. */
+cv_str cv_str_take(cv_str *text, const char *allowed);
 /* Returns what comes before the first separator, and leaves what follows it in *rest. */
 cv_str cv_str_cut(cv_str *rest, char separator);
 

@@ -1,8 +1,6 @@
 /* Fluvio's secrets, durations and sizes. */
 #include "dialect/fluvio.h"
 
-#include <ctype.h>
-
 bool cv_fluvio_decode(cv_decoder *d, const cv_node *map, const cv_field *fields, void *out,
                       cv_err *err) {
     if (!cv_expect(map, CV_MAP, err))
@@ -20,15 +18,6 @@ bool cv_fluvio_decode(cv_decoder *d, const cv_node *map, const cv_field *fields,
 bool cv_fluvio_as_section(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                           cv_err *err) {
     return cv_fluvio_decode(d, node, field->detail, out, err);
-}
-
-static cv_str take_while(cv_str *text, int (*test)(int)) {
-    size_t len = 0;
-    while (len < text->len && test((unsigned char)text->ptr[len]))
-        len++;
-    cv_str taken = cv_str_upto(*text, len);
-    *text = cv_str_trim(cv_str_from(*text, len));
-    return taken;
 }
 
 static cv_nanos length_of(cv_str unit) {
@@ -64,8 +53,8 @@ bool cv_fluvio_as_duration(cv_decoder *d, const cv_node *node, const cv_field *f
     cv_nanos total = 0;
     do {
         int64_t count = 0;
-        bool has_count = cv_str_to_int(take_while(&rest, isdigit), &count);
-        cv_nanos unit = length_of(take_while(&rest, isalpha));
+        bool has_count = cv_str_to_int(cv_str_take(&rest, "0123456789"), &count);
+        cv_nanos unit = length_of(cv_str_take(&rest, "Mabcdefghijklmnopqrstuvwxyz"));
         if (!has_count || !unit)
             return cv_fail_at(err, node->pos,
                               "expected whole numbers with units, such as 10s or 1h 30min, "
