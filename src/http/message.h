@@ -11,12 +11,20 @@ typedef enum {
     CV_SOCKET,       /* only connects, for a WebSocket */
 } cv_exchange;
 
+/* What a request's body buffer holds. */
+typedef enum {
+    CV_BODY_BYTES,
+    CV_BODY_FILE,  /* the path of the file to send */
+    CV_BODY_PARTS, /* packed parts, for cv_parts_next */
+} cv_body_kind;
+
 /* Owns its buffers. Zero is a GET that still needs its URL. */
 typedef struct {
     const char *method; /* borrowed, upper case */
     cv_buf url;
     cv_buf headers; /* like the client's own, they go only to an origin that it trusts */
     cv_buf body;
+    cv_body_kind body_kind;
     const char *content_type; /* borrowed; a Content-Type header comes before it */
     cv_exchange exchange;
     bool repeatable;     /* a POST or PATCH that may be sent again though the server got it */
@@ -32,6 +40,23 @@ const char *cv_request_method(const cv_request *request);
 bool cv_method_is_safe(const char *method);
 void cv_request_copy(cv_request *to, const cv_request *from);
 void cv_request_drop(cv_request *request);
+
+/* One part of a multipart body. It borrows its texts, of which the last three may be empty. */
+typedef struct {
+    bool is_file; /* data is a path, and the file's own name is the default filename */
+    cv_str name, data;
+    cv_str filename, content_type, headers;
+} cv_part;
+
+/* Makes the body multipart and copies the part into it. The request's content type, which must be
+ * multipart/form-data or another multipart one, gets its boundary when it is sent. */
+bool cv_request_add_part(cv_request *request, const cv_part *part, cv_err *err);
+/* Takes the first part off *rest; false when there is none. Its texts are followed by a NUL. */
+bool cv_parts_next(cv_str *rest, cv_part *part);
+/* Makes a file the body. Files are read as they are sent, and again for each attempt. */
+bool cv_request_set_file(cv_request *request, cv_str path, cv_err *err);
+/* Appends the body for people to read: files are named, not shown. */
+void cv_request_describe_body(const cv_request *request, cv_buf *out);
 
 typedef enum { CV_IN_QUERY, CV_IN_BODY } cv_param_place;
 

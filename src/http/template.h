@@ -3,28 +3,24 @@
 #pragma once
 
 #include "http/config.h"
+#include "http/text.h"
 #include "lang/handlebars/shape.h"
 
-typedef struct {
-    const char *name;
-    const cv_handlebars *value;
-} cv_named_template;
-
-typedef struct {
-    cv_named_template *at;
-    size_t count;
-} cv_named_templates;
+typedef struct cv_parts_template cv_parts_template;
 
 typedef struct {
     const char *method;
-    const cv_handlebars *url;
+    cv_template url;
     cv_named_templates query, headers, form;
     const cv_shape *json;
-    const cv_handlebars *body;
+    const cv_parts_template *multipart;
+    cv_template body, file;
     bool idempotent;
     const char *route;
 
     const cv_node *node;
+    bool has_body;        /* of any kind, even an empty one */
+    bool untyped;         /* it says 'Content-Type: null' */
     const char *url_text; /* the template's source */
     /* The start of the URL, where that fixes its origin; else NULL. */
     const char *named_url;
@@ -39,3 +35,14 @@ bool cv_request_check(const cv_request_template *template, const cv_http_config 
 /* Overwrites *out, reusing its buffers. */
 bool cv_request_render(const cv_request_template *template, const cv_http_config *config,
                        const cv_render *context, cv_request *out, cv_err *err);
+
+/* The pieces of the two above. The rendering ones append to out. */
+cv_decode_fn cv_as_headers;    /* cv_named_templates */
+cv_decode_fn cv_as_body_shape; /* const cv_shape * */
+cv_decode_fn cv_as_parts;      /* const cv_parts_template * */
+bool cv_request_render_url(const cv_template *template, const char *base_url,
+                           const cv_render *context, cv_buf *out, cv_err *err);
+bool cv_request_render_headers(cv_named_templates headers, const cv_render *context, cv_buf *out,
+                               cv_err *err);
+bool cv_parts_render(const cv_parts_template *template, const cv_render *context, cv_request *out,
+                     cv_err *err);

@@ -1,6 +1,7 @@
 /* One attempt on one libcurl handle. */
 #include "base/encode.h"
 #include "http/internal.h"
+#include "http/upload.h"
 #include "http/url.h"
 
 enum { RECEIVE_BUFFER_BYTES = 128 << 10, MOST_IDLE_HANDLES = 64 };
@@ -108,6 +109,10 @@ static void list_header(cv_call *call, const char *line) {
     call->header_list = cv_allocated(curl_slist_append(call->header_list, line));
 }
 
+static bool is_streamed(const cv_call *call) {
+    return call->request.body_kind != CV_BODY_BYTES && sends_body(call);
+}
+
 static void set_headers(cv_call *call) {
     CV_AUTO(cv_buf) headers = {0};
     CV_AUTO(cv_buf) line = {0};
@@ -120,9 +125,10 @@ static void set_headers(cv_call *call) {
         list_header(call, cv_buf_cstr(&line));
     }
     /* These two stop libcurl from adding its own. */
-    if (sends_body(call) && !cv_headers_get(cv_buf_str(&headers), CV_STR("content-type")).ptr)
+    if (sends_body(call) && call->request.body_kind != CV_BODY_PARTS &&
+        !cv_headers_get(cv_buf_str(&headers), CV_STR("content-type")).ptr)
         list_header(call, "Content-Type:");
-    if (call->request.body.len >= CV_MIB)
+    if (call->request.body.len >= CV_MIB || is_streamed(call))
         list_header(call, "Expect:");
     curl_easy_setopt(call->handle, CURLOPT_HTTPHEADER, call->header_list);
 }
@@ -134,11 +140,12 @@ static void set_method(cv_call *call) {
         curl_easy_setopt(handle, CURLOPT_NOBODY, 1L);
         return;
     }
-    if (sends_body(call)) {
+    if (sends_body(call) && !is_streamed(call)) {
         curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->request.body.len);
         curl_easy_setopt(handle, CURLOPT_POSTFIELDS, cv_buf_cstr(&call->request.body));
     }
-    if (call->request.body.len >= RECEIVE_BUFFER_BYTES) { /* a slow upload is not silence */
+    if (call->request.body.len >= RECEIVE_BUFFER_BYTES || is_streamed(call)) {
+        /* A slow upload is not silence. */
         curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_upload);
         curl_easy_setopt(handle, CURLOPT_XFERINFODATA, call);
         curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
@@ -204,6 +211,8 @@ static bool sign(cv_call *call, cv_err *err) {
     signing->headers.len = 0;
     signing->handle = call->handle;
     signing->body = sends_body(call) ? cv_buf_str(&call->request.body) : CV_STR("");
+    if (is_streamed(call))
+        signing->body = (cv_str){0};
     if (!call->trusted || call->request.anonymous)
         return true;
     if (client->session)
@@ -230,6 +239,10 @@ void cv_transfer_start(cv_call *call) {
     cv_err err;
     if (!sign(call, &err)) {
         cv_call_abort(call, true, "auth: %s", err.text);
+        return;
+    }
+    if (is_streamed(call) && !cv_upload_attach(&call->request, handle, &call->upload, &err)) {
+        cv_call_abort(call, true, "%s", err.text);
         return;
     }
     curl_easy_setopt(handle, CURLOPT_URL, cv_buf_cstr(&call->signing.url));
@@ -261,6 +274,8 @@ void cv_transfer_stop(cv_call *call) {
         curl_easy_cleanup(call->handle);
     }
     curl_slist_free_all(call->header_list);
+    cv_upload_free(call->upload);
+    call->upload = NULL;
     call->handle = NULL;
     call->header_list = NULL;
 }
