@@ -91,7 +91,7 @@ static void save_pass(cv_flow *flow, cv_buf *out) {
                     (!flow->stream->source || !flow->failed));
     cv_save_int(out, "publishing", group->phase == CV_GROUP_PUBLISHING);
     cv_save_int(out, "tainted", group->tainted);
-    cv_save_int(out, "failures", flow->failures - (int64_t)flow->parked.count);
+    cv_save_int(out, "failures", CV_MAX(flow->failures - (int64_t)flow->parked.count, 0));
     cv_save_int(out, "unaccepted", (int64_t)flow->unaccepted);
     cv_save_int(out, "read_count", flow->read_count);
     cv_save_int(out, "read_hash", (int64_t)flow->read_hash);

@@ -104,6 +104,8 @@ struct cv_flow {
     cv_cursor *own_cursor; /* of a flow with no request */
 
     cv_tasks queue, parked; /* parked tasks have failed, and wait for the next pass */
+    size_t excused;         /* parked tasks that do not make the exit status 1 */
+    cv_table half_done;     /* the cursors of parked tasks that have written pages */
     CV_VEC(cv_fetch *) fetches;
     size_t page_bytes; /* in pages that wait for an older fetch */
 

@@ -82,12 +82,15 @@ bool cv_flow_is_drained(const cv_flow *flow) {
     return is_idle(flow);
 }
 
+static void put_back(cv_flow *flow, cv_fetch *fetch) {
+    cv_task *task = cv_fetch_free(fetch);
+    STAILQ_INSERT_HEAD(&flow->queue.list, task, link);
+    flow->queue.count++;
+}
+
 void cv_flow_recall_fetches(cv_flow *flow) {
-    while (flow->fetches.count) {
-        cv_task *task = cv_fetch_free(flow->fetches.at[--flow->fetches.count]);
-        STAILQ_INSERT_HEAD(&flow->queue.list, task, link);
-        flow->queue.count++;
-    }
+    while (flow->fetches.count)
+        put_back(flow, flow->fetches.at[--flow->fetches.count]);
 }
 
 static bool keeps_polling(const cv_flow *flow) {
@@ -115,11 +118,21 @@ static bool is_polled(const cv_flow *flow) {
     return flow->parent ? is_polled(flow->parent) : keeps_polling(flow);
 }
 
-static void fail_input(cv_flow *flow, cv_task *task, const cv_err *cause, bool was_outage) {
+/* cursor_id is 0 where the stream has no cursor. */
+static void fail_input(cv_flow *flow, cv_task *task, const cv_err *cause, bool was_outage,
+                       uint64_t cursor_id) {
+    bool is_half_done = cursor_id && task->progress;
+    if (is_half_done)
+        cv_table_put(&flow->half_done, cursor_id, false);
     flow->books->failed_inputs++;
     if (cv_flow_fault(
             flow, &(cv_fault){.stage = CV_STAGE_INPUT, .record = task->input, .cause = cause})) {
-        task_free(task);
+        /* Starting it anew would repeat the pages that are written. */
+        if (is_half_done)
+            cv_tasks_push(&flow->parked, task);
+        else
+            task_free(task);
+        flow->excused += is_half_done;
         return;
     }
     if (cv_state_is_kept(&flow->run->state) || is_polled(flow)) {
@@ -164,31 +177,52 @@ static void finish_fetch(cv_flow *flow) {
     }
     cv_err cause = fetch->failure;
     bool was_outage = fetch->was_outage;
+    uint64_t cursor_id = fetch->cursor_id;
     cv_task *task = cv_fetch_free(fetch);
     if (task->input.len) {
-        fail_input(flow, task, &cause, was_outage);
+        fail_input(flow, task, &cause, was_outage, cursor_id);
     } else {
         cv_tasks_push(&flow->parked, task);
         cv_flow_fail(flow, &cause);
     }
 }
 
-/* Writes to one resource go in the order of their inputs. */
-static bool overtakes(const cv_flow *flow, const cv_task *task) {
-    if (!flow->stream->writes || !flow->fetches.count ||
-        strcmp(flow->stream->request->method, "POST") == 0)
-        return false;
-    CV_AUTO(cv_json) input = {0};
-    CV_AUTO(cv_request) request = {0};
-    cv_err ignored; /* its fetch will report it */
-    if (!cv_json_parse(&input, task->input, &ignored) ||
-        !cv_flow_render(flow, input.root, &request, &ignored))
-        return false;
-    for (size_t i = 0; i < flow->fetches.count; i++)
-        if (flow->fetches.at[i]->phase == CV_FETCHING &&
-            cv_str_eq(cv_buf_str(&flow->fetches.at[i]->plain.url), cv_buf_str(&request.url)))
+/* Passes over one cursor, and writes to one resource, go in the order of their inputs. */
+static bool overtakes(const cv_flow *flow, const cv_fetch *fetch) {
+    bool is_ordered_write =
+        flow->stream->writes && strcmp(flow->stream->request->method, "POST") != 0;
+    for (size_t i = 0; i < flow->fetches.count && (fetch->cursor || is_ordered_write); i++) {
+        const cv_fetch *earlier = flow->fetches.at[i];
+        if (fetch->cursor
+                ? earlier->cursor_id == fetch->cursor_id
+                : earlier->phase == CV_FETCHING &&
+                      cv_str_eq(cv_buf_str(&earlier->plain.url), cv_buf_str(&fetch->plain.url)))
             return true;
+    }
     return false;
+}
+
+/* Returns false if the next task has to wait. */
+static bool start_fetch(cv_flow *flow) {
+    cv_fetch *fetch = cv_fetch_start(flow, tasks_pop(&flow->queue));
+    uint64_t *has_follower =
+        fetch->cursor ? cv_table_find(&flow->half_done, fetch->cursor_id) : NULL;
+    if (overtakes(flow, fetch)) {
+        put_back(flow, fetch);
+        return false;
+    }
+    if (!has_follower) {
+        CV_PUSH(flow->fetches, fetch);
+        if (fetch->phase != CV_FETCHING || cv_call_done(fetch->call))
+            cv_run_wake_at(flow->run, 0);
+    } else if (*has_follower) {
+        task_free(cv_fetch_free(fetch));
+    } else { /* it would repeat what the parked pass has written, so it waits behind that */
+        *has_follower = true;
+        cv_tasks_push(&flow->parked, cv_fetch_free(fetch));
+        flow->excused++;
+    }
+    return true;
 }
 
 /* A stop leaves the queue to the next run, if there is state to leave it in. */
@@ -211,17 +245,17 @@ static void advance_fetches(cv_flow *flow) {
     if (flow->fetches.count && !takes_tasks(flow) && !STAILQ_EMPTY(&flow->fetches.at[0]->sheets))
         cv_flow_recall_fetches(flow);
     while (flow->queue.count && flow->fetches.count < most_fetches(flow) && takes_tasks(flow) &&
-           !cv_run_halted(run) && !overtakes(flow, STAILQ_FIRST(&flow->queue.list))) {
-        cv_fetch *fetch = cv_fetch_start(flow, tasks_pop(&flow->queue));
-        CV_PUSH(flow->fetches, fetch);
-        if (fetch->phase != CV_FETCHING || cv_call_done(fetch->call))
-            cv_run_wake_at(run, 0);
-    }
+           !cv_run_halted(run))
+        if (!start_fetch(flow))
+            break;
 }
 
 static void unpark(cv_flow *flow) {
-    while (flow->parked.count)
-        cv_tasks_push(&flow->queue, tasks_pop(&flow->parked));
+    STAILQ_CONCAT(&flow->parked.list, &flow->queue.list); /* they came first */
+    STAILQ_CONCAT(&flow->queue.list, &flow->parked.list);
+    flow->queue.count += flow->parked.count;
+    flow->parked.count = flow->excused = 0;
+    cv_table_drop(&flow->half_done);
     for (size_t i = 0; i < flow->children.count; i++)
         unpark(flow->children.at[i]);
 }
@@ -266,8 +300,8 @@ static bool expects_input(const cv_flow *flow) {
 /* Replacing a good table with what is left of an outage would lose data. */
 static bool mostly_failed(const cv_flow *flow) {
     const cv_books *books = flow->books;
-    size_t unsettled =
-        flow->parked.count + (cv_state_is_kept(&flow->run->state) ? 0 : flow->unaccepted);
+    size_t unsettled = flow->parked.count - flow->excused +
+                       (cv_state_is_kept(&flow->run->state) ? 0 : flow->unaccepted);
     return unsettled && books->failed_inputs &&
            (books->failed_inputs == books->inputs || flow->outages * 2 > books->inputs);
 }

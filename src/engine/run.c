@@ -106,7 +106,7 @@ static bool is_whole(const cv_flow *flow) {
     const cv_run *run = flow->run;
     bool polls_on = !flow->parent && !flow->stream->source && flow->stream->poll.every &&
                     (!run->options->once || run->redrive);
-    if (flow->failed || flow->unaccepted || (flow->parked.count && !polls_on))
+    if (flow->failed || flow->unaccepted || (flow->parked.count > flow->excused && !polls_on))
         return false;
     return flow->group->live || flow->group->phase == CV_GROUP_PUBLISHED;
 }
