@@ -253,6 +253,7 @@ void cv_run_checkpoint(cv_run *run) {
         return;
     }
     run->unsaved = false;
+    cv_measure(run->log, CV_METRIC_SAVED_AT, NULL, NULL, (double)cv_wall_now() / CV_SECOND);
     cv_nanos now = cv_now();
     run->next_checkpoint =
         now + CV_MAX(run->checkpoint_every, (now - started) * REST_TO_WORK_RATIO);

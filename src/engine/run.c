@@ -46,6 +46,20 @@ static bool turn(cv_run *run) {
     return busy && !cv_run_halted(run);
 }
 
+static void measure(const cv_flow *flow) {
+    const cv_log *log = flow->run->log;
+    const cv_books *books = flow->books;
+    const char *name = flow->stream->name;
+    cv_measure(log, CV_METRIC_RECORDS, name, "received", (double)books->received);
+    cv_measure(log, CV_METRIC_RECORDS, name, "repeated", (double)books->repeated);
+    cv_measure(log, CV_METRIC_RECORDS, name, "filtered", (double)books->filtered);
+    cv_measure(log, CV_METRIC_RECORDS, name, "rejected", (double)books->rejected);
+    cv_measure(log, CV_METRIC_RECORDS, name, "written", (double)books->written);
+    cv_measure(log, CV_METRIC_INPUTS, name, "taken", (double)books->inputs);
+    cv_measure(log, CV_METRIC_INPUTS, name, "skipped", (double)books->skipped_inputs);
+    cv_measure(log, CV_METRIC_INPUTS, name, "failed", (double)books->failed_inputs);
+}
+
 static void loop(cv_run *run) {
     for (;;) {
         uint64_t news = cv_http_news(run->http);
@@ -53,6 +67,8 @@ static void loop(cv_run *run) {
         run->fds.count = 0;
         if (!turn(run))
             return;
+        CV_EACH_FLOW (flow, run)
+            measure(flow);
         if (run->again > 0)
             flush_sinks(run);
         checkpoint_if_due(run);

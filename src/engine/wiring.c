@@ -89,6 +89,7 @@ static void equip(cv_flow *flow) {
     flow->run_id = cv_random();
     flow->sends = stream->writes;
     flow->client = cv_client_new(run->http, &stream->http);
+    cv_client_set_route(flow->client, stream->name);
     flow->source_env = run->env;
     flow->source_env.one_at_a_time =
         run->options->limit || stream->on_error.accept != CV_ACCEPT_UNSET;

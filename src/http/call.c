@@ -2,6 +2,22 @@
 #include "http/internal.h"
 #include "http/url.h"
 
+#include <stdio.h>
+
+static const char *route_of(const cv_call *call) {
+    return call->request.route ? call->request.route : call->client->route;
+}
+
+static void count_request(const cv_call *call) {
+    const cv_log *log = call->client->http->log;
+    char status[16] = "error";
+    if (!log->measure || !(call->fault || call->reply.status)) /* cancelled */
+        return;
+    if (!call->fault)
+        snprintf(status, sizeof status, "%d", call->reply.status);
+    cv_measure(log, CV_METRIC_REQUESTS, route_of(call), status, 1);
+}
+
 void cv_call_move(cv_call *call, cv_call_state state) {
     cv_http *http = call->client->http;
     /* An endless exchange would keep its slot for ever. */
@@ -11,6 +27,7 @@ void cv_call_move(cv_call *call, cv_call_state state) {
     } else if (call->state == CV_CALL_ACTIVE) {
         TAILQ_REMOVE(&http->active, call, link);
         call->host->active -= takes_slot;
+        count_request(call);
         cv_transfer_stop(call);
     }
     call->state = state;
@@ -266,6 +283,7 @@ bool cv_call_retry(cv_call *call, const char *why) {
     cv_duration_format(CV_MAX(wait, call->host ? call->host->paused_until - cv_now() : 0), &text);
     cv_say(client->http->log, CV_LOG_INFO, "%s", cv_buf_cstr(&text));
     client->counts.retries++;
+    cv_measure(client->http->log, CV_METRIC_RETRIES, route_of(call), NULL, 1);
     begin_attempt(call, cv_now() + wait);
     return true;
 }

@@ -39,8 +39,9 @@ struct cv_http {
     CV_VEC(cv_session *) sessions;
     CV_VEC(CURL *) idle_handles;
     CV_VEC(struct curl_waitfd) watched;
-    cv_nanos left_at; /* when cv_http_wait last returned */
-    cv_nanos away;    /* all the time spent outside it */
+    cv_nanos left_at;    /* when cv_http_wait last returned */
+    cv_nanos away;       /* all the time spent outside it */
+    const char *held_by; /* why a call may not start yet, for metrics; or NULL */
     uint64_t news;
 };
 
@@ -49,6 +50,7 @@ struct cv_client {
     const cv_http_config *config;
     cv_session *session; /* NULL unless its auth fetches tokens */
     char *home_origin;
+    const char *route;
     cv_client_counts counts;
 };
 

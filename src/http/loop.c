@@ -53,7 +53,7 @@ static cv_session *session_for(cv_http *http, cv_client *client) {
 
 cv_client *cv_client_new(cv_http *http, const cv_http_config *config) {
     cv_client *client = CV_NEW(cv_client);
-    *client = (cv_client){.http = http, .config = config};
+    *client = (cv_client){.http = http, .config = config, .route = "other"};
     client->session = session_for(http, client);
     CV_AUTO(cv_buf) origin = {0};
     cv_err ignored; /* with no home, nothing is trusted */
@@ -61,6 +61,10 @@ cv_client *cv_client_new(cv_http *http, const cv_http_config *config) {
     client->home_origin = cv_str_dup(cv_buf_str(&origin));
     CV_PUSH(http->clients, client);
     return client;
+}
+
+void cv_client_set_route(cv_client *client, const char *route) {
+    client->route = route;
 }
 
 uint64_t cv_http_news(const cv_http *http) {
@@ -82,9 +86,14 @@ cv_client_counts cv_client_count(const cv_client *client) {
 /* Starts the call if it can go; otherwise returns when to look again. */
 static cv_nanos try_start(cv_http *http, cv_call *call, cv_nanos now) {
     cv_client *client = call->client;
-    if (call->not_before > now)
+    if (call->not_before > now) {
+        if (call->attempts > 1)
+            http->held_by = "backoff";
         return call->not_before;
+    }
     cv_nanos ready_at = cv_host_ready_at(call->host, client->config, http->log, now);
+    if (ready_at > now && ready_at != CV_NEVER)
+        http->held_by = call->host->paused_until > now ? "server" : "rate_limit";
     if (ready_at > now)
         return ready_at;
     if (client->session && call->trusted && !call->request.anonymous) {
@@ -173,7 +182,9 @@ static void sleep_for(cv_http *http, cv_nanos duration, const int *fds, size_t f
 }
 
 void cv_http_wait(cv_http *http, cv_nanos until, const int *fds, size_t fd_count) {
-    http->away += cv_now() - http->left_at;
+    cv_nanos entered = cv_now();
+    http->away += entered - http->left_at;
+    http->held_by = NULL;
     uint64_t news = http->news;
     cv_nanos next_start = start_calls(http), next_timeout = enforce_timeouts(http);
     cv_nanos patience = CV_MIN(CV_MIN(until, next_start) - cv_now(), next_timeout);
@@ -182,4 +193,7 @@ void cv_http_wait(cv_http *http, cv_nanos until, const int *fds, size_t fd_count
     http->watched.count = 0;
     run_transfers(http);
     http->left_at = cv_now();
+    if (http->held_by)
+        cv_measure(http->log, CV_METRIC_WAITS, http->held_by, NULL,
+                   (double)(http->left_at - entered) / CV_SECOND);
 }

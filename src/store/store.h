@@ -88,6 +88,8 @@ typedef enum { CV_READ_RECORDS, CV_READ_WAIT, CV_READ_END, CV_READ_FAILED } cv_r
 typedef struct {
     cv_nanos until; /* by cv_now() */
     int fd;         /* to become readable */
+    /* The source cannot go on until acknowledge. If read comes first, there will be none. */
+    bool for_acknowledge;
 } cv_wait;
 
 typedef struct {
@@ -100,7 +102,7 @@ typedef struct {
      * Without it, the engine resumes by reading from the start and checking what it skips. */
     void (*position)(void *source, cv_buf *out);
     /* Optional, for a source that keeps its own position: everything made from the records read
-     * so far is durable. It comes soon after every CV_READ_WAIT that follows records. */
+     * so far is durable. It comes with the first checkpoint after them. */
     bool (*acknowledge)(void *source, cv_err *err);
     void (*close)(void *source);
 } cv_source_type;
