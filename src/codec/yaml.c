@@ -245,11 +245,17 @@ static int append_output(void *out, unsigned char *bytes, size_t size) {
     return 1;
 }
 
+/* Readers of YAML 1.1 take these for booleans, numbers or times. */
+static bool is_typed_in_older_yaml(cv_str text) {
+    return is_one_of(text, "y Y n N yes Yes YES no No NO on On ON off Off OFF = <<") ||
+           (strpbrk(text.ptr, DIGITS) && strspn(text.ptr, DIGITS "_:.+-TZ ") == text.len);
+}
+
 static int add_scalar(yaml_document_t *document, cv_str text, bool is_text) {
     yaml_scalar_style_t style = YAML_ANY_SCALAR_STYLE;
     if (is_text && cv_str_has(text, "\n"))
         style = YAML_LITERAL_SCALAR_STYLE;
-    else if (is_text && plain_kind(text) != CV_TEXT)
+    else if (is_text && (plain_kind(text) != CV_TEXT || is_typed_in_older_yaml(text)))
         style = YAML_DOUBLE_QUOTED_SCALAR_STYLE;
     return yaml_document_add_scalar(document, NULL, (const uint8_t *)text.ptr, (int)text.len,
                                     style);

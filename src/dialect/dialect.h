@@ -11,8 +11,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    /* Optional. For files that are templates: gives the text to parse, or leaves *text alone. */
-    bool (*render)(cv_decoder *d, const char *file, cv_str *text, cv_err *err);
+    /* Optional. For files that are templates: gives their documents, or leaves *documents alone. */
+    bool (*render)(cv_decoder *d, const char *file, cv_str text, cv_node **documents, cv_err *err);
     /* By the top-level keys of the file's first document. */
     bool (*recognises)(const cv_node *document);
     /* Adds to pipeline, an empty mapping. Secrets stay references: ${NAME}. */

@@ -12,9 +12,10 @@ bool cv_pipeline_parse(cv_decoder *d, const char *file, cv_str text, cv_dialect_
                        cv_node **pipeline, cv_err *err) {
     cv_node *documents = NULL;
     for (size_t i = 0; i < CV_COUNT(dialects); i++)
-        if (dialects[i] && dialects[i]->render && !dialects[i]->render(d, file, &text, err))
+        if (dialects[i] && dialects[i]->render &&
+            !dialects[i]->render(d, file, text, &documents, err))
             return false;
-    if (!cv_document_parse(d->arena, file, text, &documents, err))
+    if (!documents && !cv_document_parse(d->arena, file, text, &documents, err))
         return false;
     cv_node *first = documents->child;
     if (first->kind != CV_MAP)

@@ -216,6 +216,8 @@ void cv_flow_set_cursor(cv_flow *flow, uint64_t id, cv_str saved);
 
 /* output.c */
 bool cv_port_drain(void *context);
+bool cv_port_flush(void *context, cv_nanos *again);
+void cv_run_flush_sinks(cv_run *run, cv_nanos *again);
 void cv_flow_drain(cv_flow *flow);
 void cv_port_send(cv_port *port, const cv_batch *batch);
 void cv_target_write(cv_run *run, cv_target target, const cv_batch *batch);

@@ -116,6 +116,26 @@ bool cv_port_drain(void *context) {
     return !cv_run_halted(port->flow->run);
 }
 
+void cv_run_flush_sinks(cv_run *run, cv_nanos *again) {
+    cv_err err;
+    for (size_t i = 0; i < run->sinks.count && !run->broken; i++) {
+        cv_sink *sink = run->sinks.at[i];
+        if (sink->type->flush && !sink->type->flush(sink->handle, again, &err))
+            cv_run_break(run, &err);
+    }
+}
+
+bool cv_port_flush(void *context, cv_nanos *again) {
+    cv_port *port = context;
+    cv_run *run = port->flow->run;
+    cv_port_drain(port);
+    cv_run_flush_sinks(run, again);
+    bool stopping = run->env.stopping(run);
+    if (stopping) /* the item in hand is cut short, so no position may pass it */
+        port->flow->group->spoiled = port->flow->group->tainted = true;
+    return !stopping && !cv_run_halted(run);
+}
+
 void cv_flow_drain(cv_flow *flow) {
     for (size_t i = 0; i < flow->ports.count; i++)
         cv_port_drain(flow->ports.at[i]);

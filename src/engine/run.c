@@ -12,15 +12,6 @@ static bool open_sinks(cv_run *run, cv_err *err) {
     return true;
 }
 
-static void flush_sinks(cv_run *run) {
-    cv_err err;
-    for (size_t i = 0; i < run->sinks.count && !run->broken; i++) {
-        cv_sink *sink = run->sinks.at[i];
-        if (sink->type->flush && !sink->type->flush(sink->handle, &run->again, &err))
-            cv_run_break(run, &err);
-    }
-}
-
 static void checkpoint_if_due(cv_run *run) {
     if (!run->unsaved || run->ports_holding || cv_run_halted(run))
         return;
@@ -70,7 +61,7 @@ static void loop(cv_run *run) {
         CV_EACH_FLOW (flow, run)
             measure(flow);
         if (run->again > 0)
-            flush_sinks(run);
+            cv_run_flush_sinks(run, &run->again);
         checkpoint_if_due(run);
         /* A sink or a script that ran the HTTP loop may have ended the calls of others. */
         if (news != cv_http_news(run->http) || cv_run_halted(run))

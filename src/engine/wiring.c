@@ -100,8 +100,9 @@ static void equip(cv_flow *flow) {
     flow->chains = CV_ARENA_ARRAY(&run->arena, cv_chain *, stream->rule_count);
     for (size_t i = 0; i < stream->rule_count; i++) {
         cv_port *port = port_for(flow, stream->rules[i].outlet);
-        flow->chains[i] = cv_chain_new(stream->rules[i].steps,
-                                       (cv_chain_outlet){&port->batch, cv_port_drain, port});
+        flow->chains[i] =
+            cv_chain_new(stream->rules[i].steps,
+                         (cv_chain_outlet){&port->batch, cv_port_drain, port, cv_port_flush});
     }
 }
 

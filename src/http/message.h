@@ -27,9 +27,10 @@ typedef struct {
     cv_body_kind body_kind;
     const char *content_type; /* borrowed; a Content-Type header comes before it */
     cv_exchange exchange;
-    bool repeatable;     /* a POST or PATCH that may be sent again though the server got it */
-    bool must_land;      /* a write: no redirect may turn it into a GET */
-    bool anonymous;      /* gets no auth: it is how a token is fetched, and its body is secret */
+    bool repeatable;   /* a POST or PATCH that may be sent again though the server got it */
+    bool must_land;    /* a write: no redirect may turn it into a GET */
+    bool anonymous;    /* gets no auth: it is how a token is fetched, and its body is secret */
+    bool owns_headers; /* they were written for its URL, so that origin gets them, trusted or not */
     cv_nanos not_before; /* by cv_now() */
     cv_nanos timeout;    /* in place of the client's, if not 0 */
     const char *route;   /* borrowed; what metrics call it */

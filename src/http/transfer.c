@@ -98,6 +98,9 @@ void cv_transfer_headers(const cv_call *call, cv_buf *out) {
         add_missing(out, cv_buf_str(&call->request.headers));
         if (!call->request.anonymous)
             add_missing(out, cv_str_of(call->client->config->headers));
+    } else if (call->request.owns_headers &&
+               cv_url_same_origin(cv_buf_str(&call->request.url), cv_buf_str(&call->reply.url))) {
+        add_missing(out, cv_buf_str(&call->request.headers));
     }
     if (sends_body(call) && call->request.content_type &&
         !cv_headers_get(cv_buf_str(out), CV_STR("content-type")).ptr)

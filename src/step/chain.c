@@ -104,6 +104,14 @@ bool cv_emit_closed(const cv_emitter *out) {
     return out->chain->closed;
 }
 
+cv_nanos cv_emit_flush(cv_emitter *out) {
+    cv_chain *chain = out->chain;
+    cv_nanos again = cv_now() + 50 * CV_MILLISECOND; /* to notice a signal */
+    if (chain->outlet.flush && !chain->outlet.flush(chain->outlet.owner, &again))
+        chain->closed = true;
+    return again;
+}
+
 cv_item_fate cv_chain_run(cv_chain *chain, const cv_scope *scope, bool raw, cv_err *err) {
     chain->scope = scope;
     chain->raw_value = raw ? scope->item : NULL;

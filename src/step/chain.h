@@ -12,6 +12,8 @@ typedef struct {
      * False means that no more records are wanted. */
     bool (*drain)(void *owner);
     void *owner;
+    /* Optional. Like drain, and has the sinks send on what they hold. It may lower *again. */
+    bool (*flush)(void *owner, cv_nanos *again);
 } cv_chain_outlet;
 
 typedef enum { CV_ITEM_PASSED, CV_ITEM_FILTERED, CV_ITEM_REJECTED } cv_item_fate;

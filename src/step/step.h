@@ -33,6 +33,9 @@ cv_buf *cv_emit_begin(cv_emitter *out);
 void cv_emit_end(cv_emitter *out);
 /* True once the run takes no more records, so that a long script can stop. */
 bool cv_emit_closed(const cv_emitter *out);
+/* For a step that takes long, between records: sends on those so far, and closes the emitter if
+ * the run is to stop. Returns when it should be called again, at the latest. */
+cv_nanos cv_emit_flush(cv_emitter *out);
 
 typedef enum { CV_EMITS_RECORDS, CV_EMITS_GRAPH, CV_EMITS_ITS_INPUT } cv_emits;
 

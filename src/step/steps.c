@@ -5,11 +5,13 @@ extern const cv_step_type cv_filter_step __attribute__((weak)), cv_map_step __at
     cv_graph_step __attribute__((weak)), cv_jolt_step __attribute__((weak)),
     cv_js_step __attribute__((weak)), cv_tengo_step __attribute__((weak)),
     cv_meteor_step __attribute__((weak)), cv_envelope_step __attribute__((weak)),
+    cv_entity_step __attribute__((weak)), cv_entity_graph_step __attribute__((weak)),
     cv_opencdc_step __attribute__((weak));
 
-static const cv_step_type *const types[] = {&cv_filter_step, &cv_map_step,      &cv_graph_step,
-                                            &cv_jolt_step,   &cv_js_step,       &cv_tengo_step,
-                                            &cv_meteor_step, &cv_envelope_step, &cv_opencdc_step};
+static const cv_step_type *const types[] = {
+    &cv_filter_step,       &cv_map_step,      &cv_graph_step,  &cv_jolt_step,
+    &cv_js_step,           &cv_tengo_step,    &cv_meteor_step, &cv_entity_step,
+    &cv_entity_graph_step, &cv_envelope_step, &cv_opencdc_step};
 
 static bool decode_step(cv_decoder *d, const cv_node *item, cv_step *step, cv_err *err) {
     if (item->kind != CV_MAP || item->count != 1)

@@ -6,12 +6,13 @@ extern const cv_store_type cv_stdio_store __attribute__((weak)),
     cv_http_store __attribute__((weak)), cv_kafka_store __attribute__((weak)),
     cv_neo4j_store __attribute__((weak)), cv_windows_store __attribute__((weak)),
     cv_script_store __attribute__((weak)), cv_lines_store __attribute__((weak)),
-    cv_file_store __attribute__((weak));
+    cv_records_store __attribute__((weak)), cv_file_store __attribute__((weak));
 
 /* The first that claims a URL gets it, so files come last. */
 static const cv_store_type *const types[] = {
-    &cv_stdio_store, &cv_sqlite_store,  &cv_postgres_store, &cv_http_store,  &cv_kafka_store,
-    &cv_neo4j_store, &cv_windows_store, &cv_script_store,   &cv_lines_store, &cv_file_store};
+    &cv_stdio_store,  &cv_sqlite_store, &cv_postgres_store, &cv_http_store,
+    &cv_kafka_store,  &cv_neo4j_store,  &cv_windows_store,  &cv_records_store,
+    &cv_script_store, &cv_lines_store,  &cv_file_store};
 
 static bool find_type(cv_decoder *d, const cv_node *map, cv_store *store, cv_err *err) {
     for (size_t i = 0; i < CV_COUNT(types); i++)

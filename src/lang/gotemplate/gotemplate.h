@@ -106,6 +106,9 @@ typedef struct {
     /* If set, it appends the text of each action, also an empty one. out holds what came before. */
     bool (*escape)(void *context, cv_str text, unsigned facts, cv_buf *out, cv_err *err);
     void *escape_context;
+    /* If set, it is called with escape_context before each text or statement, which starts at that
+     * offset in the source. */
+    void (*trace)(void *context, size_t offset, bool is_text, const cv_buf *out);
 } cv_gt_options;
 
 /* Appends to out, which on failure may hold a part of the text. options may be NULL. */

@@ -122,6 +122,9 @@ static void run_call(cv_gt_run *run, const cv_gt_statement *call, const cv_gt_va
 static flow run_statement(cv_gt_run *run, const cv_gt_statement *statement, const cv_gt_value *dot,
                           cv_buf *out) {
     run->at = statement->at;
+    if (run->options->trace)
+        run->options->trace(run->options->escape_context, run->at, statement->kind == CV_GT_TEXT,
+                            out);
     switch (statement->kind) {
     case CV_GT_TEXT:
         cv_buf_add(out, statement->text);

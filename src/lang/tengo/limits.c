@@ -36,6 +36,8 @@ void cv_tengo_restart_clock(cv_tengo *vm) {
 }
 
 bool cv_tg_check_clock(cv_tengo *vm) {
+    if (vm->options.watch && !vm->waiting_since && vm->deadline != CV_NEVER)
+        vm->options.watch(vm->options.host);
     if (!vm->waiting_since && cv_now() > vm->deadline)
         cv_tg_out_of_time(vm);
     if (vm->state == TG_FAILED)

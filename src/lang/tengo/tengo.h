@@ -14,6 +14,7 @@
 #include "codec/json.h"
 
 #define CV_TENGO_DEFAULT_TIMEOUT (30 * CV_SECOND)
+#define CV_TENGO_MAX_WATCHED_SLEEP (15 * CV_MINUTE)
 #define CV_TENGO_DEFAULT_MEMORY (1024 * CV_MIB)
 #define CV_TENGO_MAX_SOURCE_BYTES (4 * CV_MIB)
 enum {
@@ -117,6 +118,9 @@ typedef struct {
     void (*print)(void *host, cv_str text); /* takes what the fmt module prints */
     void *host;
     cv_tengo_limits limits;
+    /* Optional. Called now and then while the script computes or sleeps; it may raise an error.
+     * With it, a sleep of up to CV_TENGO_MAX_WATCHED_SLEEP does not count against the limit. */
+    void (*watch)(void *host);
 } cv_tengo_options;
 
 /* Borrows the source's text, for the positions of errors. The caller owns *out. With

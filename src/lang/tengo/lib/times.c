@@ -1,7 +1,6 @@
 /* The times module: Go's time package. */
 #include "lang/tengo/lib/library.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <time.h>
 
@@ -37,16 +36,17 @@ static const cv_go_zone *arg_zone(const cv_tengo_call *call, size_t index) {
 
 /* Durations. */
 
-/* Sleep counts against the time limit, so one that would pass it fails at once. */
+/* A sleep that would pass the time limit fails at once. */
 static tg_value sleep_for(const cv_tengo_call *call) {
-    cv_nanos duration = cv_tengo_arg_int(call, 0);
-    if (duration > call->vm->deadline - cv_now()) {
-        cv_tg_out_of_time(call->vm);
-    } else if (duration > 0) {
-        struct timespec left = {duration / CV_SECOND, duration % CV_SECOND};
-        while (nanosleep(&left, &left) != 0 && errno == EINTR)
-            continue;
-    }
+    cv_tengo *vm = call->vm;
+    cv_nanos duration = cv_tengo_arg_int(call, 0), start = cv_now();
+    if (vm->options.watch && duration > 0 && duration <= CV_TENGO_MAX_WATCHED_SLEEP)
+        vm->deadline += duration;
+    if (duration > vm->deadline - start)
+        cv_tg_out_of_time(vm);
+    for (cv_nanos slept = 0; slept < duration && cv_tg_check_clock(vm); slept = cv_now() - start)
+        nanosleep(&(struct timespec){.tv_nsec = CV_MIN(duration - slept, 20 * CV_MILLISECOND)},
+                  NULL);
     return cv_tengo_undefined();
 }
 
