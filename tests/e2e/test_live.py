@@ -349,6 +349,25 @@ def test_a_blocked_sink_holds_the_server_back_and_is_not_silence(culvert, listen
 
 
 @both_kinds
+def test_waiting_for_an_http_sink_is_not_silence(culvert, listen, serve, kind):
+    text, total = b"x" * 500_000, 80
+
+    def script(wire):
+        opening(kind, wire)
+        for _ in range(total):
+            wire.send(frame(TEXT, text) if kind == "ws" else b"data: %s\n\n" % text)
+        wire.wait_for_hangup()
+
+    server, sink = listen(script), serve(lambda _: time.sleep(max(0, ready - time.monotonic())))
+    source = {"stream": True, "format": "text"}
+    content = pipeline(getattr(server, kind), **source) | {"to": sink.url}
+    content["streams"]["s"]["http"] = {"idle_timeout": "400ms"}
+    ready = time.monotonic() + 0.8
+    assert "nothing came" not in culvert.run(content, "--limit", total).stderr
+    assert (len(sink.requests), len(server.wires)) == (total, 1)
+
+
+@both_kinds
 def test_many_connections_feed_a_child_stream_each(culvert, listen, serve, kind):
     def script(wire):
         opening(kind, wire)
