@@ -1,0 +1,169 @@
+"""Random pipelines against a hostile server, with kill -9, SIGTERM and a full disk thrown in.
+
+Exit 0 must always mean the exact data, and running again must finish the job.
+SEEDS=FIRST:END chooses other seeds.
+"""
+
+import contextlib
+import csv
+import gzip
+import json
+import os
+import random
+import resource
+import signal
+import sqlite3
+import threading
+import time
+
+import pytest
+
+from support.api import Reply
+from support.lists import STYLES, page_of
+
+SEEDS = range(*map(int, os.environ.get("SEEDS", "0:30").split(":")))
+FILES = ["{{stream}}.jsonl", "{{stream}}.json", "{{stream}}.csv", "{{stream}}.jsonl.gz"]
+MOST_RUNS = 12
+
+
+class World:
+    """An API of parents and their parts, whose lists only grow, and only between jobs."""
+
+    def __init__(self, chance):
+        self.chance, self.lock = chance, threading.Lock()
+        self.lists, self.clock, self.token = {"/parents": []}, 100, 0
+        self.cap, self.fault_rate = chance.randint(2, 10), 0
+        self.requests, self.strike_at, self.strike = 0, 0, None
+
+    def add(self, path, count):
+        items = self.lists.setdefault(path, [])
+        for _ in range(count):
+            self.clock += self.chance.choice([0, 0, 1, 5])
+            items.append({"id": f"{path[1:]}-{len(items)}", "at": self.clock})
+
+    def grow(self, old_parents_too):
+        known = len(self.lists["/parents"])
+        self.add("/parents", self.chance.choice([0, 1, 7, 23]))
+        for parent in self.lists["/parents"][0 if old_parents_too else known :]:
+            self.add(f"/{parent['id']}", self.chance.choice([0, 1, 3, 12]))
+
+    def page(self, request):
+        since = request.query.get("since", "0")
+        items = [item for item in self.lists[request.path] if item["at"] >= int(since)]
+        reply = page_of(items, request, self.cap)
+        if "next" in reply.body:
+            reply.body["next"] += f"&since={since}"
+            reply.headers["link"] = f"<{reply.body['next']}>; rel=next"
+        return reply
+
+    def __call__(self, request):
+        with self.lock:
+            self.requests += 1
+            if self.requests == self.strike_at:
+                threading.Timer(self.chance.random() / 200, self.strike).start()
+            fault = self.chance.randrange(7) if self.chance.random() < self.fault_rate else None
+            self.token += fault == 0
+            if request.path == "/token":
+                return {"access_token": f"token-{self.token}"}
+            if request.headers["authorization"] != f"Bearer token-{self.token}":
+                return Reply(status=401)
+            reply = self.page(request)
+        time.sleep(0.02 if fault == 1 else 0)
+        return {
+            2: Reply(fault="reset"),
+            3: Reply(reply.body, headers=reply.headers, fault="cut"),
+            4: Reply(json.dumps(reply.body)[:-3]),
+            5: Reply(status=429, headers={"retry-after": "0.002"}),
+            6: Reply(status=500),
+        }.get(fault, reply)
+
+
+def random_pipeline(chance, url):
+    def stream(path):
+        settings = {
+            "request": path,
+            "items": "$.rows",
+            "paginate": STYLES[chance.choice([*STYLES])],
+        }
+        if chance.random() < 0.5:
+            settings["incremental"] = {
+                "field": "at",
+                "param": "since",
+                "lookback": chance.choice([0, 3]),
+            }
+        return settings | ({"key": "id"} if chance.random() < 0.3 else {})
+
+    streams = {"parents": stream("/parents")}
+    if chance.random() < 0.7:
+        streams["parts"] = {"from": "parents", **stream("/{{input.id}}")}
+    auth = {"type": "oauth2-client-credentials", "token_url": f"{url}/token"}
+    http = {
+        "base_url": url,
+        "auth": auth | {"client_id": "client", "client_secret": "secret"},
+        "retry": {"attempts": chance.randint(1, 5), "delay": "1ms"},
+        "concurrency": chance.choice([1, 3, 8]),
+    }
+    to = chance.choice(
+        [[chance.choice(FILES)], ["sqlite:o.db"], [chance.choice(FILES), "sqlite:o.db"]]
+    )
+    return {
+        "http": http,
+        "streams": streams,
+        "to": to,
+        "checkpoint": chance.choice(["0", "5ms", "1s"]),
+    }
+
+
+def stored_ids(folder, store, stream):
+    if store.startswith("sqlite:"):
+        with contextlib.closing(sqlite3.connect(folder / "o.db")) as db:
+            exists = db.execute("select 1 from sqlite_master where name = ?", [stream]).fetchone()
+            return [id for (id,) in db.execute(f"select id from {stream}")] if exists else []
+    path = folder / store.replace("{{stream}}", stream)
+    text = (gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).decode()
+    readers = {".json": lambda: json.loads(text), ".csv": lambda: csv.DictReader(text.splitlines())}
+    records = readers.get(path.suffix, lambda: map(json.loads, text.splitlines()))()
+    return [record["id"] for record in records]
+
+
+def run_once(culvert, world, chance, is_calm):
+    mishap = (
+        None
+        if is_calm
+        else chance.choice([None, "disk", signal.SIGKILL, signal.SIGKILL, signal.SIGTERM])
+    )
+    world.fault_rate = 0 if is_calm else chance.choice([0, 0.05, 0.3])
+    world.strike_at = 0
+    process = culvert.start("run", "p.yaml", "-q")
+    if mishap == "disk":
+        with contextlib.suppress(ProcessLookupError):
+            resource.prlimit(
+                process.pid, resource.RLIMIT_FSIZE, (chance.choice([300, 2000, 60_000]),) * 2
+            )
+    elif mishap:
+        world.strike = lambda: process.send_signal(mishap)
+        world.strike_at = world.requests + chance.randint(1, 40)
+    error = process.communicate(timeout=120)[1].decode()
+    assert process.returncode in ([0] if is_calm else [0, 1, -signal.SIGKILL, -signal.SIGTERM]), (
+        error
+    )
+    return process.returncode
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_exit_0_means_the_exact_data(culvert, serve, seed):
+    chance, world = random.Random(seed), World(random.Random(seed))
+    config = random_pipeline(chance, serve(world).url)
+    culvert.write("p.yaml", config)
+    streams = config["streams"]
+    for _ in range(2):
+        # An incremental parent is not sent again, so nothing would ask for its new parts.
+        world.grow(old_parents_too="incremental" not in streams["parents"])
+        assert any(
+            run_once(culvert, world, chance, run == MOST_RUNS) == 0 for run in range(MOST_RUNS + 1)
+        )
+        for stream in streams:
+            paths = [path for path in world.lists if (path == "/parents") == (stream == "parents")]
+            want = sorted(item["id"] for path in paths for item in world.lists[path])
+            for store in config["to"]:
+                assert sorted(stored_ids(culvert.folder, store, stream)) == want, (stream, store)
