@@ -22,7 +22,7 @@ static uint64_t identify(const cv_fetch *fetch) {
         return id;
     const cv_named_templates *headers = &stream->request->headers;
     for (size_t i = 0; i < headers->count; i++)
-        if (!cv_handlebars_is_constant(headers->at[i].value))
+        if (!cv_template_is_constant(&headers->at[i].text))
             id = cv_hash(
                 cv_headers_get(cv_buf_str(&fetch->plain.headers), cv_str_of(headers->at[i].name)),
                 id);
