@@ -103,9 +103,9 @@ struct cv_flow {
     struct cv_live_source *live;
     cv_cursor *own_cursor; /* of a flow with no request */
 
-    cv_tasks queue, parked; /* parked tasks have failed, and wait for the next pass */
-    size_t excused;         /* parked tasks that do not make the exit status 1 */
-    cv_table half_done;     /* the cursors of parked tasks that have written pages */
+    cv_tasks queue, parked;  /* parked tasks have failed, and wait for the next pass */
+    size_t excused;          /* parked tasks that do not make the exit status 1 */
+    cv_table parked_cursors; /* for each, whether a pass from its start is parked */
     CV_VEC(cv_fetch *) fetches;
     size_t page_bytes; /* in pages that wait for an older fetch */
 

@@ -119,24 +119,28 @@ static bool is_polled(const cv_flow *flow) {
 }
 
 /* cursor_id is 0 where the stream has no cursor. */
+static void park(cv_flow *flow, cv_task *task, uint64_t cursor_id) {
+    cv_tasks_push(&flow->parked, task);
+    if (cursor_id)
+        cv_table_put(&flow->parked_cursors, cursor_id, !task->progress);
+}
+
 static void fail_input(cv_flow *flow, cv_task *task, const cv_err *cause, bool was_outage,
                        uint64_t cursor_id) {
     bool is_half_done = cursor_id && task->progress;
-    if (is_half_done)
-        cv_table_put(&flow->half_done, cursor_id, false);
     flow->books->failed_inputs++;
     if (cv_flow_fault(
             flow, &(cv_fault){.stage = CV_STAGE_INPUT, .record = task->input, .cause = cause})) {
         /* Starting it anew would repeat the pages that are written. */
         if (is_half_done)
-            cv_tasks_push(&flow->parked, task);
+            park(flow, task, cursor_id);
         else
             task_free(task);
         flow->excused += is_half_done;
         return;
     }
     if (cv_state_is_kept(&flow->run->state) || is_polled(flow)) {
-        cv_tasks_push(&flow->parked, task);
+        park(flow, task, cursor_id);
     } else {
         task_free(task);
         cv_flow_lose(flow, false);
@@ -205,21 +209,21 @@ static bool overtakes(const cv_flow *flow, const cv_fetch *fetch) {
 /* Returns false if the next task has to wait. */
 static bool start_fetch(cv_flow *flow) {
     cv_fetch *fetch = cv_fetch_start(flow, tasks_pop(&flow->queue));
-    uint64_t *has_follower =
-        fetch->cursor ? cv_table_find(&flow->half_done, fetch->cursor_id) : NULL;
+    uint64_t *parked_whole =
+        fetch->cursor ? cv_table_find(&flow->parked_cursors, fetch->cursor_id) : NULL;
     if (overtakes(flow, fetch)) {
         put_back(flow, fetch);
         return false;
     }
-    if (!has_follower) {
+    if (!parked_whole) {
         CV_PUSH(flow->fetches, fetch);
         if (fetch->phase != CV_FETCHING || cv_call_done(fetch->call))
             cv_run_wake_at(flow->run, 0);
-    } else if (*has_follower) {
+    } else if (*parked_whole) {
         task_free(cv_fetch_free(fetch));
     } else { /* it would repeat what the parked pass has written, so it waits behind that */
-        *has_follower = true;
-        cv_tasks_push(&flow->parked, cv_fetch_free(fetch));
+        uint64_t cursor_id = fetch->cursor_id;
+        park(flow, cv_fetch_free(fetch), cursor_id);
         flow->excused++;
     }
     return true;
@@ -255,7 +259,7 @@ static void unpark(cv_flow *flow) {
     STAILQ_CONCAT(&flow->queue.list, &flow->parked.list);
     flow->queue.count += flow->parked.count;
     flow->parked.count = flow->excused = 0;
-    cv_table_drop(&flow->half_done);
+    cv_table_drop(&flow->parked_cursors);
     for (size_t i = 0; i < flow->children.count; i++)
         unpark(flow->children.at[i]);
 }

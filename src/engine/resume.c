@@ -92,7 +92,7 @@ static bool restore_tasks(cv_flow *flow, yyjson_val *tasks, cv_err *err) {
                            flow->stream->name);
         if (cv_saved(task, "progress"))
             cv_json_write(&progress, cv_saved(task, "progress"));
-        bool waits = flow->run->redrive && !input.len;
+        bool waits = flow->finished || (flow->run->redrive && !input.len);
         cv_tasks_push(waits ? &flow->parked : &flow->queue,
                       cv_task_new(cv_buf_str(&input), cv_saved_int(cv_saved(task, "ordinal")),
                                   cv_buf_str(&progress)));

@@ -208,7 +208,7 @@ static void strip(cv_flow *flow) {
         free(flow->cursors.at[i].saved);
     cv_cursor_free(flow->own_cursor);
     cv_table_drop(&flow->cursor_index);
-    cv_table_drop(&flow->half_done);
+    cv_table_drop(&flow->parked_cursors);
     cv_json_drop(&flow->parsed);
     cv_buf_drop(&flow->position);
     cv_buf_drop(&flow->kept);
