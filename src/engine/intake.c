@@ -1,8 +1,15 @@
 /* Reads a root flow's store.
  *
  * A source with no position of its own is resumed by reading it again: the records that the last
- * run took are passed over, and their hash must be what it was. */
-#include "engine/engine.h"
+ * run took are passed over, and their hash must be what it was.
+ *
+ * A source that keeps its own position is acknowledged only when nothing made from its records is
+ * still in hand. So its flow settles: it stops reading, drains, and has a checkpoint made. Such a
+ * source may be shared with other processes, and is read no further ahead than keeps this one busy.
+ */
+#include "engine/fetch.h"
+
+enum { SHARED_INPUTS_PER_SLOT = 2 };
 
 struct cv_intake {
     void *source;
@@ -10,18 +17,51 @@ struct cv_intake {
     size_t taken; /* of the batch */
     int64_t seen; /* records read since the start, with their hash */
     uint64_t hash;
-    bool ended, unacknowledged;
+    bool ended, unacknowledged, settling, said_stuck;
 };
+
+static cv_read_status read_store(cv_run *run, const cv_store *store, void *source, cv_batch *batch,
+                                 cv_wait *wait, cv_err *err) {
+    *wait = (cv_wait){CV_NEVER, -1};
+    cv_batch_truncate(batch, 0);
+    cv_read_status status = store->type->source->read(source, batch, wait, err);
+    cv_run_wake_at(run, status == CV_READ_WAIT && !wait->for_acknowledge ? wait->until : 0);
+    if (status == CV_READ_WAIT && wait->fd >= 0)
+        CV_PUSH(run->fds, wait->fd);
+    return status;
+}
 
 cv_read_status cv_run_read(cv_run *run, const cv_store *store, void *source, cv_batch *batch,
                            cv_err *err) {
-    cv_wait wait = {CV_NEVER, -1};
-    cv_batch_truncate(batch, 0);
-    cv_read_status status = store->type->source->read(source, batch, &wait, err);
-    cv_run_wake_at(run, status == CV_READ_WAIT ? wait.until : 0);
-    if (status == CV_READ_WAIT && wait.fd >= 0)
-        CV_PUSH(run->fds, wait.fd);
-    return status;
+    cv_wait wait;
+    return read_store(run, store, source, batch, &wait, err);
+}
+
+static bool is_shared(const cv_flow *flow) {
+    return flow->stream->source->type->source->acknowledge;
+}
+
+/* Whether the test holds for the flow or one of its descendants. */
+static bool any_flow(const cv_flow *flow, bool (*test)(const cv_flow *)) {
+    for (size_t i = 0; i < flow->children.count; i++)
+        if (any_flow(flow->children.at[i], test))
+            return true;
+    return test(flow);
+}
+
+static bool makes_requests(const cv_flow *flow) {
+    return flow->stream->request;
+}
+
+static bool has_failed(const cv_flow *flow) {
+    return flow->failed;
+}
+
+static bool is_busy(const cv_flow *flow) {
+    size_t inputs = flow->queue.count;
+    for (size_t i = 0; i < flow->fetches.count; i++)
+        inputs += flow->fetches.at[i]->phase == CV_FETCHING;
+    return inputs && inputs / SHARED_INPUTS_PER_SLOT >= (size_t)flow->stream->http.concurrency;
 }
 
 static void fail(cv_flow *flow, cv_err *err) {
@@ -36,6 +76,7 @@ void cv_intake_open(cv_flow *flow) {
     CV_AUTO(cv_json) position = {0};
     void *source = NULL;
     cv_err err;
+    flow->source_env.one_at_a_time |= is_shared(flow) && any_flow(flow, makes_requests);
     if ((flow->position.len && !cv_json_parse(&position, cv_buf_str(&flow->position), &err)) ||
         !store->type->source->open(store->options, &flow->source_env, position.root, &source,
                                    &err)) {
@@ -109,36 +150,65 @@ static void note_position(cv_flow *flow) {
 }
 
 static bool awaits_acknowledgement(const cv_flow *flow) {
-    return flow->stream->source->type->source->acknowledge && flow->intake->unacknowledged &&
-           !flow->group->spoiled;
+    return is_shared(flow) && flow->intake->unacknowledged && !flow->group->spoiled;
+}
+
+static void say_if_stuck(cv_flow *flow) {
+    if (!is_shared(flow) || !flow->group->spoiled || flow->intake->said_stuck)
+        return;
+    flow->intake->said_stuck = true;
+    cv_say(flow->run->log, CV_LOG_WARNING,
+           "%s: after that failure nothing more is acknowledged, so %s will give it all again; "
+           "on_error.dead_letter would let it move on",
+           flow->stream->name, flow->stream->source->label);
+}
+
+/* Returns whether the flow must not read until it has acknowledged. */
+static bool settle(cv_flow *flow) {
+    cv_run *run = flow->run;
+    struct cv_intake *intake = flow->intake;
+    intake->settling = awaits_acknowledgement(flow) &&
+                       (intake->settling || intake->ended || cv_now() >= run->next_checkpoint);
+    if (intake->settling && cv_flow_is_drained(flow)) {
+        run->next_checkpoint = 0;
+        run->unsaved = true;
+    } else if (awaits_acknowledgement(flow) && !intake->settling) {
+        cv_run_wake_at(run, run->next_checkpoint);
+    }
+    return intake->settling;
+}
+
+static bool wants_more(const cv_flow *flow) {
+    return !cv_run_halted(flow->run) && cv_flow_can_take(flow, false) &&
+           !(is_shared(flow) && any_flow(flow, is_busy));
+}
+
+/* Returns false if the source has failed. */
+static bool read_batch(cv_flow *flow) {
+    struct cv_intake *intake = flow->intake;
+    cv_wait wait;
+    cv_err err;
+    cv_read_status status =
+        read_store(flow->run, flow->stream->source, intake->source, &intake->batch, &wait, &err);
+    intake->taken = 0;
+    intake->ended = status == CV_READ_END;
+    intake->settling = wait.for_acknowledge;
+    if (status != CV_READ_FAILED)
+        return true;
+    feed_batch(flow);
+    fail(flow, &err);
+    return false;
 }
 
 void cv_intake_advance(cv_flow *flow) {
     cv_run *run = flow->run;
     struct cv_intake *intake = flow->intake;
     bool between_batches = intake->taken == intake->batch.records.count;
-    /* Only a drained flow can acknowledge, so it stops reading when a checkpoint is due. */
-    if (between_batches && awaits_acknowledgement(flow) &&
-        (intake->ended || cv_now() >= run->next_checkpoint)) {
-        if (cv_flow_is_drained(flow))
-            run->next_checkpoint = 0;
-        run->unsaved = true;
+    say_if_stuck(flow);
+    if (between_batches && settle(flow))
         return;
-    }
-    if (between_batches && !intake->ended) {
-        if (!cv_flow_can_take(flow, false))
-            return;
-        cv_err err;
-        cv_read_status status =
-            cv_run_read(run, flow->stream->source, intake->source, &intake->batch, &err);
-        intake->taken = 0;
-        intake->ended = status == CV_READ_END;
-        if (status == CV_READ_FAILED) {
-            feed_batch(flow);
-            fail(flow, &err);
-            return;
-        }
-    }
+    if (between_batches && !intake->ended && !(wants_more(flow) && read_batch(flow)))
+        return;
     if (!feed_batch(flow))
         return;
     cv_run_wake_at(run, between_batches ? CV_NEVER : 0);
@@ -155,7 +225,7 @@ void cv_intake_advance(cv_flow *flow) {
 void cv_intake_acknowledge(cv_flow *flow) {
     struct cv_intake *intake = flow->intake;
     if (!intake || !awaits_acknowledgement(flow) || intake->taken < intake->batch.records.count ||
-        !cv_flow_is_drained(flow) || flow->run->limit_cut_item)
+        !cv_flow_is_drained(flow) || any_flow(flow, has_failed) || flow->run->limit_cut_item)
         return;
     cv_err err;
     intake->unacknowledged = false;

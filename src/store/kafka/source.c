@@ -1,0 +1,382 @@
+/* Reads Kafka as a member of a consumer group.
+ *
+ * Offsets are committed by acknowledge alone. When the group takes partitions away, they are
+ * handed back only after that, so their next owner starts where this one's durable work ends. */
+#include "base/encode.h"
+#include "store/kafka/kafka.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* A read takes as many messages as the pipeline gets through in about this time. */
+#define READ_TIME (100 * CV_MILLISECOND)
+#define LOOK_EVERY (500 * CV_MILLISECOND) /* during a stall */
+
+enum { MOST_MESSAGES_A_READ = 4096, NO_OFFSET = -1 };
+
+typedef struct {
+    int64_t next; /* the offset to commit, or NO_OFFSET */
+    int64_t end;  /* under --once, where reading stops; NO_OFFSET until it is known */
+    bool owned, at_end;
+} partition;
+
+typedef struct {
+    const char *name;
+    CV_VEC(partition) partitions;
+} topic;
+
+typedef struct {
+    cv_kafka_client client;
+    topic *topics; /* the last has no name */
+    rd_kafka_queue_t *messages, *events;
+    int wake_fd;
+    size_t allowance;
+    cv_nanos last_read;
+    bool may_be_woken;
+
+    bool assigned, unacknowledged, closing;
+    size_t unfinished;                        /* owned partitions that are not at their end */
+    rd_kafka_topic_partition_list_t *revoked; /* to hand back after the next acknowledge */
+    bool asked_for_acknowledge;
+    bool committing;
+    rd_kafka_resp_err_t commit_result;
+
+    bool is_down, lacks_topic;
+    cv_kafka_stall stall;
+    cv_json parsed;
+} kafka_source;
+
+static partition *find_partition(kafka_source *source, const char *name, int32_t number) {
+    for (topic *it = source->topics; it->name; it++) {
+        if (number < 0 || strcmp(it->name, name) != 0)
+            continue;
+        while (it->partitions.count <= (size_t)number)
+            CV_PUSH(it->partitions, (partition){NO_OFFSET, NO_OFFSET});
+        return &it->partitions.at[number];
+    }
+    return NULL;
+}
+
+static void change_owner(kafka_source *source, const rd_kafka_topic_partition_list_t *list,
+                         bool owned) {
+    rd_kafka_t *handle = source->client.handle;
+    for (int i = 0; i < list->cnt; i++) {
+        partition *it = find_partition(source, list->elems[i].topic, list->elems[i].partition);
+        if (!it)
+            continue;
+        source->unfinished += (size_t)owned - (it->owned && !it->at_end);
+        *it = (partition){NO_OFFSET, NO_OFFSET, owned};
+    }
+    source->assigned = owned;
+    cv_say(source->client.env->log, CV_LOG_DEBUG, "%s: %s %d partitions",
+           source->client.options->name, owned ? "taking" : "handing back", list->cnt);
+    if (strcmp(rd_kafka_rebalance_protocol(handle), "COOPERATIVE") != 0) {
+        rd_kafka_assign(handle, owned ? list : NULL);
+        return;
+    }
+    rd_kafka_error_t *error = owned ? rd_kafka_incremental_assign(handle, list)
+                                    : rd_kafka_incremental_unassign(handle, list);
+    if (error) {
+        cv_kafka_fail(&source->client, "%s", rd_kafka_error_string(error));
+        rd_kafka_error_destroy(error);
+    }
+}
+
+static void hand_back(kafka_source *source) {
+    if (!source->revoked)
+        return;
+    change_owner(source, source->revoked, false);
+    rd_kafka_topic_partition_list_destroy(source->revoked);
+    source->revoked = NULL;
+    source->asked_for_acknowledge = false;
+}
+
+static void on_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t change,
+                         rd_kafka_topic_partition_list_t *list, void *opaque) {
+    kafka_source *source = opaque;
+    bool gains = change == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+    hand_back(source);
+    if (!gains && source->unacknowledged && !source->closing)
+        source->revoked = rd_kafka_topic_partition_list_copy(list);
+    else
+        change_owner(source, list, gains);
+}
+
+static int on_statistics(rd_kafka_t *handle, char *json, size_t length, void *opaque) {
+    kafka_source *source = opaque;
+    cv_err ignored; /* the next report will do */
+    if (cv_json_parse(&source->parsed, (cv_str){json, length}, &ignored))
+        source->is_down = !cv_kafka_read_statistics(&source->client, source->parsed.root);
+    return 0;
+}
+
+static void reach_end(kafka_source *source, partition *it) {
+    source->unfinished -= !it->at_end;
+    it->at_end = true;
+}
+
+/* Under --once a partition ends where it did when its first message came, however it grows. */
+static void note_progress(kafka_source *source, partition *it, const rd_kafka_message_t *message) {
+    int64_t low = 0;
+    it->next = message->offset + 1;
+    source->unacknowledged = true;
+    if (!source->client.env->once)
+        return;
+    if (it->end < 0)
+        rd_kafka_get_watermark_offsets(source->client.handle, rd_kafka_topic_name(message->rkt),
+                                       message->partition, &low, &it->end);
+    if (it->end >= 0 && it->next >= it->end)
+        reach_end(source, it);
+}
+
+static bool add_record(kafka_source *source, const rd_kafka_message_t *message, cv_batch *out) {
+    cv_str value = {message->payload, message->len};
+    cv_err not_json;
+    bool raw = false;
+    if (source->client.options->envelope) {
+        cv_kafka_write_envelope(message, &out->text);
+    } else if (!value.ptr) {
+        cv_buf_adds(&out->text, "null");
+    } else if (cv_json_parse(&source->parsed, value, &not_json)) {
+        cv_json_write(&out->text, source->parsed.root);
+    } else if (cv_utf8_valid(value)) {
+        cv_buf_add(&out->text, value);
+        raw = true;
+    } else {
+        cv_kafka_fail(&source->client,
+                      "the message at offset %lld of partition %d is not UTF-8 text; "
+                      "'envelope: true' reads any bytes",
+                      (long long)message->offset, message->partition);
+        return false;
+    }
+    cv_batch_end_record(out, raw);
+    return true;
+}
+
+static void take_error(kafka_source *source, const rd_kafka_message_t *message) {
+    cv_kafka_client *client = &source->client;
+    const char *text = rd_kafka_message_errstr(message);
+    rd_kafka_resp_err_t code = message->err;
+    bool lacks_topic = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    if (lacks_topic && !client->env->once) { /* workers may start before their topic is made */
+        source->lacks_topic = true;
+        cv_kafka_note_trouble(client, text);
+    } else if (code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT ||
+               code == RD_KAFKA_RESP_ERR__MAX_POLL_EXCEEDED ||
+               code == RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT) {
+        cv_kafka_note_trouble(client, text);
+    } else { /* to go on could skip messages */
+        cv_kafka_fail(client, "%s", text);
+    }
+}
+
+static void take_message(kafka_source *source, const rd_kafka_message_t *message, cv_batch *out) {
+    if (message->err && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        take_error(source, message);
+        return;
+    }
+    partition *it = find_partition(source, rd_kafka_topic_name(message->rkt), message->partition);
+    if (!it || !it->owned || it->at_end)
+        return;
+    if (message->err)
+        reach_end(source, it);
+    else if (add_record(source, message, out))
+        note_progress(source, it, message);
+}
+
+static void take_messages(kafka_source *source, cv_batch *out) {
+    size_t most = source->client.env->one_at_a_time ? 1 : source->allowance;
+    while (out->records.count < most && out->text.len < CV_BATCH_BYTES && !source->revoked &&
+           !source->client.failed) {
+        rd_kafka_message_t *message = rd_kafka_consumer_poll(source->client.handle, 0);
+        if (!message && rd_kafka_queue_length(source->messages) == 0)
+            break;
+        if (!message)
+            continue;
+        take_message(source, message, out);
+        rd_kafka_message_destroy(message);
+    }
+}
+
+/* What is in hand must be finished before a rebalance, so a slow pipeline gets little. */
+static void adjust_allowance(kafka_source *source) {
+    cv_nanos now = cv_now();
+    bool was_quick = now - source->last_read < READ_TIME;
+    if (source->last_read)
+        source->allowance = was_quick ? CV_MIN(source->allowance * 2, MOST_MESSAGES_A_READ)
+                                      : CV_MAX(source->allowance / 2, 1);
+    source->last_read = now;
+}
+
+static bool watch_health(kafka_source *source, cv_wait *wait, cv_err *err) {
+    source->lacks_topic &= !source->unfinished;
+    if (source->is_down || source->lacks_topic) {
+        wait->until = cv_now() + LOOK_EVERY;
+        return cv_kafka_endure(&source->client, &source->stall, err);
+    }
+    cv_kafka_end_stall(&source->client, &source->stall);
+    return cv_kafka_check(&source->client, err);
+}
+
+static cv_read_status read_source(void *handle, cv_batch *out, cv_wait *wait, cv_err *err) {
+    kafka_source *source = handle;
+    eventfd_t wakes = 0;
+    if (source->may_be_woken)
+        eventfd_read(source->wake_fd, &wakes);
+    if (source->asked_for_acknowledge)
+        hand_back(source);
+    rd_kafka_poll(source->client.handle, 0);
+    adjust_allowance(source);
+    take_messages(source, out);
+    source->may_be_woken = out->records.count == 0;
+    if (out->records.count) {
+        cv_kafka_end_stall(&source->client, &source->stall);
+        source->is_down = false;
+        return CV_READ_RECORDS;
+    }
+    source->last_read = 0;
+    if (!watch_health(source, wait, err))
+        return CV_READ_FAILED;
+    if (source->client.env->once && source->assigned && !source->unfinished && !source->revoked)
+        return CV_READ_END;
+    wait->fd = source->wake_fd;
+    wait->for_acknowledge = source->asked_for_acknowledge = source->revoked != NULL;
+    return CV_READ_WAIT;
+}
+
+static void on_commit(rd_kafka_t *handle, rd_kafka_resp_err_t result,
+                      rd_kafka_topic_partition_list_t *offsets, void *opaque) {
+    kafka_source *source = opaque;
+    for (int i = 0; offsets && i < offsets->cnt && !result; i++)
+        result = offsets->elems[i].err;
+    source->commit_result = result;
+    source->committing = false;
+}
+
+/* The group has gone on without this worker, and the partitions' next owner reads them again. */
+static bool was_overtaken(rd_kafka_resp_err_t code) {
+    return code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID ||
+           code == RD_KAFKA_RESP_ERR_ILLEGAL_GENERATION ||
+           code == RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS ||
+           code == RD_KAFKA_RESP_ERR__ASSIGNMENT_LOST;
+}
+
+static bool is_forbidden(rd_kafka_resp_err_t code) {
+    return code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
+           code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+           code == RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID;
+}
+
+static bool commit(kafka_source *source, const rd_kafka_topic_partition_list_t *offsets,
+                   cv_err *err) {
+    cv_kafka_client *client = &source->client;
+    for (;;) {
+        if (!source->committing) {
+            source->commit_result =
+                rd_kafka_commit_queue(client->handle, offsets, source->events, on_commit, source);
+            source->committing = !source->commit_result;
+        }
+        rd_kafka_poll(client->handle, CV_KAFKA_TICK_MS);
+        rd_kafka_resp_err_t result = source->commit_result;
+        if (!source->committing && (!result || was_overtaken(result)))
+            break;
+        if (is_forbidden(result))
+            cv_kafka_fail(client, "cannot commit offsets: %s", rd_kafka_err2str(result));
+        if (result) {
+            cv_kafka_note_trouble(client, rd_kafka_err2str(result));
+            usleep(CV_KAFKA_TICK_MS * 1000);
+        }
+        if (!cv_kafka_endure(client, &source->stall, err))
+            return false;
+    }
+    if (source->commit_result)
+        cv_say(client->env->log, CV_LOG_WARNING, "%s: the last messages will be read again: %s",
+               client->options->name, rd_kafka_err2str(source->commit_result));
+    else
+        cv_kafka_end_stall(client, &source->stall);
+    return true;
+}
+
+static bool acknowledge(void *handle, cv_err *err) {
+    kafka_source *source = handle;
+    rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new(0);
+    for (topic *it = source->topics; it->name; it++)
+        for (size_t i = 0; i < it->partitions.count; i++) {
+            int64_t *next = &it->partitions.at[i].next;
+            if (*next != NO_OFFSET)
+                rd_kafka_topic_partition_list_add(offsets, it->name, (int32_t)i)->offset = *next;
+            *next = NO_OFFSET;
+        }
+    bool committed = offsets->cnt == 0 || commit(source, offsets, err);
+    rd_kafka_topic_partition_list_destroy(offsets);
+    source->unacknowledged = false;
+    hand_back(source);
+    return committed;
+}
+
+static void close_source(void *handle) {
+    kafka_source *source = handle;
+    rd_kafka_t *consumer = source->client.handle;
+    source->closing = true;
+    if (consumer) {
+        hand_back(source);
+        /* Leaving lets the others take over at once, but needs a broker. */
+        if (!source->stall.announced)
+            rd_kafka_consumer_close(consumer);
+        rd_kafka_queue_destroy(source->messages);
+        rd_kafka_queue_destroy(source->events);
+        rd_kafka_destroy_flags(consumer, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    }
+    if (source->wake_fd >= 0)
+        close(source->wake_fd);
+    for (topic *it = source->topics; it->name; it++)
+        free(it->partitions.at);
+    free(source->topics);
+    cv_json_drop(&source->parsed);
+    free(source);
+}
+
+static bool join_group(kafka_source *source, cv_err *err) {
+    cv_kafka_client *client = &source->client;
+    if (source->wake_fd < 0)
+        return cv_fail_errno(err, "%s", client->options->name);
+    rd_kafka_conf_t *conf = cv_kafka_configure(client);
+    rd_kafka_conf_set(conf, "enable.partition.eof", client->env->once ? "true" : "false", NULL, 0);
+    rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
+    rd_kafka_conf_set_stats_cb(conf, on_statistics);
+    if (!cv_kafka_connect(client, RD_KAFKA_CONSUMER, conf, err))
+        return false;
+    const eventfd_t one = 1;
+    source->messages = rd_kafka_queue_get_consumer(client->handle);
+    source->events = rd_kafka_queue_get_main(client->handle);
+    rd_kafka_queue_io_event_enable(source->messages, source->wake_fd, &one, sizeof one);
+    rd_kafka_queue_io_event_enable(source->events, source->wake_fd, &one, sizeof one);
+    rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(0);
+    for (topic *it = source->topics; it->name; it++)
+        rd_kafka_topic_partition_list_add(topics, it->name, RD_KAFKA_PARTITION_UA);
+    rd_kafka_resp_err_t code = rd_kafka_subscribe(client->handle, topics);
+    rd_kafka_topic_partition_list_destroy(topics);
+    return !code || cv_fail(err, "%s: %s", client->options->name, rd_kafka_err2str(code));
+}
+
+static bool open_source(const void *untyped, const cv_store_env *env, yyjson_val *position,
+                        void **handle, cv_err *err) {
+    const cv_kafka_options *options = untyped;
+    kafka_source *source = CV_NEW(kafka_source);
+    source->client = (cv_kafka_client){options, env};
+    source->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    source->allowance = 1;
+    source->is_down = true;
+    source->topics = cv_alloc((options->topics.count + 1) * sizeof(topic));
+    for (size_t i = 0; i < options->topics.count; i++)
+        source->topics[i].name = options->topics.at[i];
+    if (!join_group(source, err)) {
+        close_source(source);
+        return false;
+    }
+    *handle = source;
+    return true;
+}
+
+const cv_source_type cv_kafka_source = {
+    .open = open_source, .read = read_source, .acknowledge = acknowledge, .close = close_source};

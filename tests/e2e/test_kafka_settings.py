@@ -1,0 +1,28 @@
+"""What `check` finds in a Kafka store. tests/services has the tests that need a broker."""
+
+import pytest
+
+URL = "kafka://127.0.0.1:9/t"
+
+
+@pytest.mark.parametrize(
+    ("role", "store", "error"),
+    [
+        ("from", URL, "needs a consumer group"),
+        ("from", {"url": URL + "?group=g", "key": "k"}, "for writing"),
+        ("to", "kafka://127.0.0.1:9", "names no topic"),
+        ("to", "kafka:///t", "names no broker"),
+        ("to", URL + "/u", "'t/u' is no topic"),
+        ("to", URL + ",u", "one topic"),
+        ("to", "kafka://me:hunter22@127.0.0.1:9/t", "sasl.username"),
+        ("to", URL + "?lingr.ms=1", '"lingr.ms"'),
+        ("to", {"url": URL, "properties": {"compression.type": "rar"}}, '"rar"'),
+        ("to", {"url": URL, "properties": {"enable.auto.commit": True}}, "cannot be changed"),
+        ("to", {"url": URL, "headers": {"h": "{{#if}}"}}, "headers: h"),
+        ("to", {"url": URL, "envelope": True, "key": "k"}, "does not go with"),
+    ],
+)
+def test_mistakes(culvert, role, store, error):
+    pipeline = culvert.write("p.yaml", {"streams": {"s": {"from": "-", role: store}}})
+    stderr = culvert("check", pipeline, status=2).stderr
+    assert error in stderr and "p.yaml:" in stderr and "hunter22" not in stderr
