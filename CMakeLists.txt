@@ -71,3 +71,6 @@ foreach(source ${BENCH_SOURCES})
   endif()
   target_sources(bench-${name} PRIVATE ${source})
 endforeach()
+
+include(cmake/library.cmake)
+include(cmake/install.cmake)

@@ -1,6 +1,7 @@
 # A thin front for CMake, scripts/ and pytest. CMAKE_FLAGS goes to CMake, TESTS to pytest.
 JOBS ?= $(shell nproc)
 TESTS ?= tests
+PREFIX ?= /usr/local
 PYTHON := .deps/venv/bin/python
 MAKEFLAGS += --no-print-directory
 
@@ -12,11 +13,20 @@ run_tests = ctest --test-dir $1 --output-on-failure -j $(JOBS) && \
             CULVERT=$1/culvert $(PYTHON) -m pytest -q -n 4 $(TESTS)
 SANITIZE := -DCMAKE_BUILD_TYPE=Debug -DCULVERT_SANITIZE=ON
 
-.PHONY: all demo test sanitize lint format bench clean
+.PHONY: all install deb reference demo test sanitize lint format bench clean
 
 all:
 	@scripts/setup build
-	@$(call compile,build,,culvert)
+	@$(call compile,build,,culvert library)
+
+install: all
+	@DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)" --strip
+
+deb: all
+	@cd build && cpack
+
+reference: all
+	@build/culvert schema --markdown > docs/reference.md
 
 demo: all
 	@examples/demo/run build/culvert

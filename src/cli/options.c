@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "config/document.h"
 #include "dialect/dialect.h"
+#include "plan/labels.h"
 
 /* An option is a field, and its preset is the word that --help shows for its value. */
 #define AT(member) offsetof(cv_invocation, member)
@@ -84,37 +85,19 @@ static bool read_arguments(cv_invocation *invocation, char **argv, cv_err *err) 
            cv_fail(err, "usage: culvert %s FILE [OPTIONS]; see culvert --help", argv[0]);
 }
 
-static void set_labels(cv_arena *arena, cv_node *graph, const char *key, const char *labels) {
-    if (!labels)
-        return;
-    if (graph->kind == CV_LIST) {
-        cv_node *elements = cv_node_copy(arena, graph);
-        *graph = (cv_node){.kind = CV_MAP,
-                           .text = CV_STR(""),
-                           .key = graph->key,
-                           .pos = graph->pos,
-                           .key_pos = graph->key_pos};
-        cv_node_add(graph, "elements", elements);
-    }
-    cv_node *list =
-        cv_node_put(arena, graph, key, CV_LIST, NULL); /* a later key overrules an earlier */
-    for (cv_str rest = cv_str_of(labels); rest.len;)
-        cv_node_add(list, NULL,
-                    cv_node_new(arena, CV_TEXT, cv_str_trim(cv_str_cut(&rest, ',')), graph->pos));
+static cv_texts split_labels(cv_arena *arena, const char *list) {
+    cv_str rest = cv_str_of(list);
+    cv_texts labels = {list ? CV_ARENA_ARRAY(arena, const char *, rest.len + 1) : NULL};
+    while (list && rest.len)
+        labels.at[labels.count++] = cv_arena_str(arena, cv_str_trim(cv_str_cut(&rest, ',')));
+    return labels;
 }
 
 static bool filter_labels(cv_invocation *invocation, cv_err *err) {
-    bool applies = !invocation->node_labels && !invocation->relation_labels;
-    CV_EACH (stream, cv_node_get(invocation->document, "streams"))
-        CV_EACH (step, cv_node_get(stream, "steps")) {
-            cv_node *graph = (cv_node *)cv_node_get(step, "graph");
-            if (!graph)
-                continue;
-            set_labels(&invocation->arena, graph, "node_labels", invocation->node_labels);
-            set_labels(&invocation->arena, graph, "relation_labels", invocation->relation_labels);
-            applies = true;
-        }
-    return applies ||
+    cv_arena *arena = &invocation->arena;
+    cv_texts nodes = split_labels(arena, invocation->node_labels);
+    cv_texts relations = split_labels(arena, invocation->relation_labels);
+    return cv_filter_labels(arena, invocation->document, nodes, relations) ||
            cv_fail(err, "--node-labels and --relation-labels need a pipeline with a graph step");
 }
 

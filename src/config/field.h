@@ -11,6 +11,7 @@ typedef struct {
     cv_arena *arena;
     cv_log *log; /* takes warnings, and the secrets that are found */
     cv_variables *variables;
+    const struct cv_store_type *stdio; /* optional: what "-" is, in place of the process's */
 } cv_decoder;
 
 typedef struct cv_field cv_field;

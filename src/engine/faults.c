@@ -72,7 +72,12 @@ static void name_fault(cv_flow *flow, const cv_fault *fault, cv_log_level level)
 
 bool cv_flow_fault(cv_flow *flow, const cv_fault *fault) {
     const cv_on_error *on_error = &flow->stream->on_error;
-    bool accepted = count_failure(flow) <= on_error->accept;
+    const cv_run_options *options = flow->run->options;
+    bool taken =
+        options->take_fault && options->take_fault(options->fault_context, flow->stream,
+                                                   fault->record, fault->input, fault->cause);
+    bool accepted =
+        count_failure(flow) <= on_error->accept || (taken && on_error->accept == CV_ACCEPT_UNSET);
     name_fault(flow, fault, accepted ? CV_LOG_WARNING : CV_LOG_ERROR);
     if (!accepted && on_error->accept != CV_ACCEPT_UNSET) {
         if (!flow->failed)

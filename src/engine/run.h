@@ -15,6 +15,11 @@ typedef struct {
     /* With these, try their dead letters again in place of the streams' own input. */
     const cv_store **letter_sources;
     size_t letter_source_count;
+    /* Optional. Is shown each failed record or input, both JSON, and returns whether it now
+     * answers for that failure, as a dead-letter store would. */
+    bool (*take_fault)(void *context, const cv_stream *stream, cv_str record, cv_str input,
+                       const cv_err *cause);
+    void *fault_context;
     /* To stop a run, from a signal handler or another thread: set *stop, then make stop_fd
      * readable. */
     const atomic_bool *stop;

@@ -110,7 +110,7 @@ typedef struct {
 /* A store as a pipeline names it. */
 typedef struct cv_store cv_store;
 
-typedef struct {
+typedef struct cv_store_type {
     const char *name;
     /* A store is written as a URL or path, or as a mapping with 'url' or with the type's key. */
     bool (*claims)(cv_str url); /* optional */
@@ -134,6 +134,7 @@ struct cv_store {
     /* Traits. */
     bool endless;    /* as a source */
     bool read_once;  /* as a source, it cannot be read from its start again */
+    bool awaited;    /* as a source, its writer waits for each read to be acknowledged */
     cv_nanos linger; /* as a sink, how long it would like to go between calls of sync */
     bool sends;      /* as a sink, it makes idempotency keys from its lanes' run */
     bool one_output; /* as a sink, all lanes share it, so the engine tags records with their stream

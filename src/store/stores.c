@@ -43,6 +43,8 @@ bool cv_store_decode(cv_decoder *d, const cv_node *node, cv_store *store, cv_err
     node = cv_long_form(d, node, "url");
     if (!find_type(d, node, store, err))
         return false;
+    if (store->type == &cv_stdio_store && d->stdio)
+        store->type = d->stdio;
     const cv_store_type *type = store->type;
     if (store->is_source ? !type->source : !type->sink)
         return cv_fail_at(err, node->pos, "the %s store cannot be %s", type->name,
