@@ -66,7 +66,7 @@ typedef enum {
     CULVERT_NODE_LABEL = 5,     /* one label of --node-labels; it can be repeated */
     CULVERT_RELATION_LABEL = 6, /* one label of --relation-labels; it can be repeated */
     CULVERT_ONCE = 7,           /* "true" or "false", as --once */
-    /* With neither of these, a run that the host pulls starts from the beginning. */
+    /* With neither of these, a pipeline that writes only to the host always starts anew. */
     CULVERT_STATE_FILE = 8, /* as --state */
     CULVERT_STATE = 9,      /* the host keeps the state: a saved culvert_state, or "" at first */
 } culvert_option;
