@@ -120,13 +120,25 @@ bool cv_utf8_valid(cv_str text) {
     return valid_prefix(text) == text.len;
 }
 
+/* A sequence that starts well and is cut short counts as one fault, as in WHATWG's decoder. */
+static size_t bad_width(cv_str text) {
+    for (size_t width = CV_MIN(text.len, 3); width > 1; width--) {
+        uint8_t completed[4] = {0x80, 0x80, 0x80, 0x80};
+        int32_t code_point = 0;
+        memcpy(completed, text.ptr, width);
+        if (utf8proc_iterate(completed, sizeof completed, &code_point) > (ssize_t)width)
+            return width;
+    }
+    return 1;
+}
+
 void cv_utf8_repair(cv_str text, cv_buf *out) {
     while (text.len) {
         size_t good = valid_prefix(text);
         cv_buf_add(out, cv_str_upto(text, good));
         if (good < text.len)
             cv_utf8_encode(0xFFFD, out);
-        text = cv_str_from(text, good + 1);
+        text = cv_str_from(text, good + bad_width(cv_str_from(text, good)));
     }
 }
 

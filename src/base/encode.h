@@ -18,7 +18,7 @@ void cv_hex_encode(cv_str bytes, cv_buf *out);
 int cv_hex_digit(char digit);
 
 bool cv_utf8_valid(cv_str text);
-/* Copies text with U+FFFD in place of each byte that is not UTF-8. */
+/* Copies text with U+FFFD in place of each piece that is not UTF-8. */
 void cv_utf8_repair(cv_str text, cv_buf *out);
 void cv_utf8_encode(int32_t code_point, cv_buf *out);
 cv_str cv_without_bom(cv_str text);

@@ -133,6 +133,7 @@ struct cv_run {
     cv_arena arena;
     cv_http *http;
     cv_store_env env;
+    void *databases;
     cv_flow *flows; /* one for each stream */
     CV_VEC(cv_sink *) sinks;
     CV_VEC(cv_group *) groups;

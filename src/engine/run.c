@@ -92,6 +92,15 @@ static void cut_short(cv_flow *flow) {
         flow->group->tainted = true;
 }
 
+static void forget_marks(cv_run *run) {
+    bool unpublished = run->broken || run->unsaved || run->ports_holding;
+    for (size_t i = 0; i < run->groups.count; i++)
+        unpublished |= !run->groups.at[i]->live && run->groups.at[i]->phase != CV_GROUP_PUBLISHED;
+    for (size_t i = 0; i < run->sinks.count && !unpublished; i++)
+        if (run->sinks.at[i]->type->forget)
+            run->sinks.at[i]->type->forget(run->sinks.at[i]->handle);
+}
+
 static void end(cv_run *run) {
     cv_err err;
     run->ending = true;
@@ -107,6 +116,7 @@ static void end(cv_run *run) {
         cv_run_break(run, &err);
     if (run->redrive && !run->broken)
         cv_redrive_finish(run);
+    forget_marks(run);
 }
 
 static bool is_whole(const cv_flow *flow) {

@@ -159,6 +159,7 @@ bool cv_run_wire(cv_run *run, cv_books *books, cv_err *err) {
     run->http = cv_http_new(run->log);
     run->env = (cv_store_env){.log = run->log,
                               .http = run->http,
+                              .databases = &run->databases,
                               .keep_existing = run->options->limit > 0,
                               .once = run->options->once,
                               .reject = cv_run_reject,

@@ -232,10 +232,18 @@ static bool sink_publish(void *handle, const bool *complete, cv_err *err) {
     return true;
 }
 
+static void sink_forget(void *handle) {
+    file_sink *sink = handle;
+    for (output *out = sink->outputs; out < sink->outputs + sink->count; out++)
+        if (!out->direct)
+            cv_journal_remove(&out->target);
+}
+
 const cv_sink_type cv_file_sink = {.open = sink_open,
                                    .begin = sink_begin,
                                    .write = sink_write,
                                    .sync = sink_sync,
                                    .mark = sink_mark,
                                    .publish = sink_publish,
+                                   .forget = sink_forget,
                                    .close = sink_close};

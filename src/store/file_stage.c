@@ -288,6 +288,10 @@ static bool read_journal(cv_target *target, cv_err *err) {
            cv_fail(err, "%s was written by another version of culvert", target->folder);
 }
 
+void cv_journal_remove(cv_target *target) {
+    unlinkat(target->folder_fd, JOURNAL, 0);
+}
+
 bool cv_journal_settle(cv_target *target, cv_err *err) {
     if (!read_journal(target, err))
         return false;

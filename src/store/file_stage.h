@@ -7,8 +7,8 @@
  *     journal  the latest append: its stages, how to undo it, and whether it is done.
  *
  * An ID is never used again, so a stage holds what its mark says or is gone. Only two things change
- * the target: a rename over it, and an append that the journal can undo. The journal outlives the
- * run, because a saved mark may still name stages that it has published. */
+ * the target: a rename over it, and an append that the journal can undo. The journal stays for
+ * as long as a saved mark may name stages that it has published. */
 #pragma once
 
 #include "base/spool.h"
@@ -61,6 +61,7 @@ void cv_stage_discard(cv_target *target, cv_stage *stage);
  * on, or if fd is -1 by a rename of the draft. */
 bool cv_journal_begin(cv_target *target, int fd, uint64_t keep, cv_err *err);
 bool cv_journal_end(cv_target *target, cv_err *err);
+void cv_journal_remove(cv_target *target);
 /* Undoes or completes what was begun, and removes the draft. */
 bool cv_journal_settle(cv_target *target, cv_err *err);
 

@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     const cv_log *log;
     struct cv_http *http;
+    void **databases;   /* at first NULL; where database sinks find each other, to take turns */
     bool keep_existing; /* refuse to replace a file or table that exists */
     bool once;          /* an endless source ends when it has caught up */
     bool one_at_a_time; /* the run may end after any record, so a source with a position should read
@@ -78,6 +79,8 @@ typedef struct {
     /* Optional. Shows the records of each lane with complete[lane] set. Lanes that share one
      * output are complete together. A CV_LIVE lane goes on taking records afterwards. */
     bool (*publish)(void *sink, const bool *complete, cv_err *err);
+    /* Optional. All is published, and the saved state has no marks, so none will come to begin. */
+    void (*forget)(void *sink);
     /* Drops whatever the last checkpoint does not cover. */
     void (*close)(void *sink);
 } cv_sink_type;

@@ -255,6 +255,7 @@ static const cv_helper *find_helper(const cv_helper *table, cv_str name) {
 
 static void drop_call(void *call) {
     cv_buf_drop(&((cv_helper_call *)call)->text);
+    cv_go_zones_drop(&((cv_helper_call *)call)->zones);
 }
 
 bool cv_hb_bind_helper(hb_parser *p, hb_expression *call) {

@@ -222,11 +222,11 @@ static bool read_time(const cv_helper_call *call, cv_go_time *out, cv_err *err) 
 
 /* The argument at index is a layout, and the next a zone. */
 static bool write_time(cv_helper_call *call, cv_go_time time, size_t index, cv_err *err) {
-    CV_AUTO(cv_go_zones) zones = {0};
     const cv_go_zone *zone = NULL;
     cv_str layout, name;
     if (!text_of(call, index, CV_GO_RFC3339, &layout, err) ||
-        !text_of(call, index + 1, "", &name, err) || !cv_go_zone_load(&zones, name, &zone, err))
+        !text_of(call, index + 1, "", &name, err) ||
+        !cv_go_zone_load(&call->zones, name, &zone, err))
         return false;
     cv_go_time_format(name.len ? cv_go_time_in(time, zone) : time, layout, &call->text);
     return true;
@@ -255,13 +255,12 @@ static bool check_abbreviation(const cv_go_time *time, cv_err *err) {
 }
 
 static bool parse_date(cv_helper_call *call, cv_err *err) {
-    CV_AUTO(cv_go_zones) zones = {0};
     const cv_go_zone *zone = NULL;
     cv_str text, layout, name;
     cv_go_time time;
     return has_nothing(call) ||
            (text_of(call, 0, "", &text, err) && text_of(call, 1, "", &layout, err) &&
-            text_of(call, 2, "", &name, err) && cv_go_zone_load(&zones, name, &zone, err) &&
+            text_of(call, 2, "", &name, err) && cv_go_zone_load(&call->zones, name, &zone, err) &&
             cv_go_time_parse(layout, text, zone, zone, &time, err) &&
             check_abbreviation(&time, err) && write_exact_time(call, time, err));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/json.h"
+#include "lang/go/zone.h"
 
 /* Each place that calls a helper owns one of these, so what a helper makes lasts until it is next
  * called there. A helper answers in one of three ways: it appends to text, for a string; it sets
@@ -10,7 +11,8 @@ typedef struct {
     yyjson_val **args; /* NULL stands for a missing value */
     size_t count;
     bool shortest_numbers;
-    cv_buf text; /* empty at the start of each call */
+    cv_buf text;       /* empty at the start of each call */
+    cv_go_zones zones; /* kept from call to call */
     yyjson_val made;
     yyjson_val *result;
 } cv_helper_call;
@@ -24,8 +26,8 @@ typedef struct {
 
 #define CV_ANY_ARGS SIZE_MAX
 
-extern const cv_helper cv_handlebars_helpers[];                      /* those of handlebars-rust */
-extern const cv_helper cv_handlebars_extras[] __attribute__((weak)); /* culvert's own */
+extern const cv_helper cv_handlebars_helpers[]; /* those of handlebars-rust */
+extern const cv_helper cv_handlebars_extras[];  /* culvert's own */
 
 /* False for false, null, nothing, 0, "", [] and {}. */
 bool cv_handlebars_is_true(yyjson_val *value);

@@ -6,6 +6,6 @@
 /* A connection that writes joins when it opens, and leaves before it closes. */
 void cv_turns_join(cv_db *db);
 void cv_turns_leave(cv_db *db);
-/* Has this thread's other writers of the same place commit now. Their marks and keys make that
+/* Has this run's other writers of the same place commit now. Their marks and keys make that
  * safe. One that fails is left broken. */
 bool cv_turns_take(cv_db *db, cv_err *err);
