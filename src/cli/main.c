@@ -12,16 +12,18 @@
 static const struct {
     const char *name;
     cv_command_fn *run;
-} commands[] = {{"run", cv_command_run},
-                {"check", cv_command_check},
-                {"convert", cv_command_convert},
-                {"redrive", cv_command_redrive},
+} commands[] = {{"run", cv_command_run},         {"init", cv_command_init},
+                {"preview", cv_command_preview}, {"check", cv_command_check},
+                {"convert", cv_command_convert}, {"redrive", cv_command_redrive},
                 {"eval", cv_command_eval}};
 
 static const char usage[] =
     "culvert moves records between HTTP APIs and data stores.\n"
     "\n"
     "  culvert run FILE [OPTIONS]      run a pipeline, or another tool's config\n"
+    "  culvert run URL [OPTIONS]       fetch a whole list, finding its items and paging\n"
+    "  culvert init URL|OPENAPI        print a pipeline for that endpoint or document\n"
+    "  culvert preview FILE|URL        show each stream's first request, reply and records\n"
     "  culvert check FILE              find mistakes in it, with no network\n"
     "  culvert convert FILE            print it as a native pipeline\n"
     "  culvert redrive FILE [OPTIONS]  try its dead letters again\n"
@@ -79,7 +81,7 @@ static cv_exit dispatch(cv_log *log, int argc, char **argv) {
     if (strcmp(word, "--version") == 0)
         return cv_print(log, CV_STR("culvert " CULVERT_VERSION "\n"));
     for (size_t i = 0; i < CV_COUNT(commands); i++)
-        if (strcmp(word, commands[i].name) == 0)
+        if (commands[i].run && strcmp(word, commands[i].name) == 0)
             return commands[i].run(log, argc - 1, argv + 1);
     cv_err err;
     cv_fail_unknown(&err, (cv_pos){0}, "command", word, &commands->name, CV_COUNT(commands),

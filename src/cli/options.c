@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "config/document.h"
 #include "dialect/dialect.h"
+#include "http/url.h"
 #include "plan/labels.h"
 
 /* An option is a field, and its preset is the word that --help shows for its value. */
@@ -25,6 +26,16 @@ static const cv_field options[] = {
      "the most requests in flight to a host", "N", CV_POSITIVE},
     {"--report", cv_as_text, AT(report), "write the counts of each stream there, as JSON", "FILE",
      CV_VERBATIM},
+    {"--record", cv_as_text, AT(record), "keep the replies in this folder, without secrets", "DIR",
+     CV_VERBATIM | CV_REQUIRED},
+    {"--replay", cv_as_text, AT(replay), "take the replies from there, with no network", "DIR",
+     CV_VERBATIM | CV_REQUIRED},
+    {"-H", cv_as_texts, AT(headers), "with a URL: send this header; it can be repeated",
+     "'Name: value'", CV_VERBATIM},
+    {"--items", cv_as_text, AT(items), "with a URL: the JSONPath of its items", "PATH",
+     CV_VERBATIM | CV_REQUIRED},
+    {"--cacert", cv_as_text, AT(cacert), "with a URL: trust the authorities in this file", "FILE",
+     CV_VERBATIM | CV_REQUIRED},
     {"--node-labels", cv_as_text, AT(node_labels), "keep only the nodes with one of these labels",
      "A,B", CV_VERBATIM},
     {"--relation-labels", cv_as_text, AT(relation_labels), "the same for relations", "A,B",
@@ -112,9 +123,16 @@ bool cv_invocation_load(cv_invocation *invocation, cv_log *log, int argc, char *
                                            : CV_LOG_INFO;
     CV_AUTO(cv_buf) text = {0};
     cv_dialect_hints hints = {.to = invocation->overrides.to};
-    if ((invocation->secrets &&
-         !cv_variables_load(&invocation->variables, d->arena, invocation->secrets, log, err)) ||
-        !cv_file_read(invocation->file, CV_DOCUMENT_MAX_BYTES, &text, err) ||
+    if (invocation->replay)
+        invocation->variables.stand_in = "stand-in-for-a-secret";
+    if (invocation->secrets &&
+        !cv_variables_load(&invocation->variables, d->arena, invocation->secrets, log, err))
+        return false;
+    if (cv_url_is_absolute(cv_str_of(invocation->file)))
+        return invocation->takes_url || cv_fail(err, "culvert %s takes a file, not a URL", argv[0]);
+    if (invocation->headers.count || invocation->items || invocation->cacert)
+        return cv_fail(err, "-H, --items and --cacert go with a URL; a file has keys for them");
+    if (!cv_file_read(invocation->file, CV_DOCUMENT_MAX_BYTES, &text, err) ||
         !cv_pipeline_parse(d, invocation->file, cv_buf_str(&text), &hints, &invocation->document,
                            err))
         return false;

@@ -8,6 +8,10 @@ typedef struct {
     cv_arena arena; /* holds all that is below */
     const char *file, *secrets, *report;
     const char *node_labels, *relation_labels;
+    const char *record, *replay;
+    cv_texts headers; /* these three go with a URL */
+    const char *items, *cacert;
+    bool takes_url; /* set by the command: file may be a URL, and document then stays NULL */
     bool quiet, verbose;
     cv_overrides overrides;
     cv_run_options run;

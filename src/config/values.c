@@ -55,6 +55,10 @@ static bool expand(cv_decoder *d, const cv_node *node, unsigned flags, cv_buf *o
     cv_str rest = node->text;
     for (cv_reference reference; cv_next_reference(&rest, out, &reference);) {
         const char *value = cv_variable(d->variables, reference.name);
+        bool is_secret = flags & (CV_SECRET | CV_SECRET_VARIABLES) ||
+                         (flags & CV_URL && cv_str_has(cv_buf_str(out), "?"));
+        if (!value && !reference.has_fallback && is_secret)
+            value = d->variables->stand_in;
         if (value) {
             note_variable(&d->log->secrets, flags | (flags & CV_SECRET ? CV_SECRET_VARIABLES : 0),
                           cv_buf_str(out), cv_str_of(value));

@@ -14,6 +14,7 @@ typedef struct {
     cv_variable_entry *entries; /* what the file holds */
     size_t count;
     bool keep_references; /* the pipeline will be printed, so a dialect must put no value in it */
+    const char *stand_in; /* if set, the value of a secret that is not */
     bool one_was_unset;   /* decoding failed for want of a value */
 } cv_variables;
 

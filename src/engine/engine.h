@@ -179,6 +179,9 @@ static inline bool cv_run_halted(const cv_run *run) {
 bool cv_run_wire(cv_run *run, cv_books *books, cv_err *err);
 void cv_run_unwire(cv_run *run);
 
+/* watch.c: waits for news, for fds or until again, and lets any watcher look first. */
+void cv_run_wait(cv_run *run);
+
 /* flow.c */
 void cv_flow_advance(cv_flow *flow);
 /* Whether the flow's descendants can take more: another page, or, mid_page, more of this one. */

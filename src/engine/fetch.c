@@ -1,6 +1,7 @@
 /* Asks for a task's pages, and judges each reply. */
 #include "engine/fetch.h"
 
+#include "detect/envelope.h"
 #include "http/url.h"
 
 /* Past this, a fetch that is not the oldest waits. */
@@ -147,7 +148,7 @@ static void follow(cv_fetch *fetch, cv_page_verdict verdict, const cv_call *call
         return;
     }
     fetch->resumed = false;
-    if (verdict.list != CV_LIST_GOES_ON) {
+    if (verdict.list != CV_LIST_GOES_ON || fetch->flow->run->options->sample) {
         end(fetch, verdict.list == CV_LIST_BROKEN);
         return;
     }
@@ -208,9 +209,10 @@ static bool has_items_path(cv_fetch *fetch, const cv_rule *rule, const cv_page_f
                                        : may_be_missing))
         return true;
     CV_AUTO(cv_buf) why = {0};
-    cv_buf_printf(&why, "the items path %s finds %s",
+    cv_buf_printf(&why, "the items path %s finds %s; ",
                   rule->items.path ? cv_jsonpath_text(rule->items.path) : "$",
                   facts->found == CV_ITEMS_NULL ? "null" : "nothing");
+    cv_describe_arrays(facts->root, &why);
     fail_on_call(fetch, why.ptr);
     return false;
 }

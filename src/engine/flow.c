@@ -41,6 +41,8 @@ void cv_tasks_clear(cv_tasks *tasks) {
 }
 
 void cv_flow_add_input(cv_flow *flow, cv_str json) {
+    if (flow->run->options->sample && flow->next_ordinal)
+        return;
     cv_tasks_push(&flow->queue, cv_task_new(json, flow->next_ordinal++, CV_STR("")));
     cv_run_wake_at(flow->run, 0);
 }

@@ -192,7 +192,8 @@ static bool read_batch(cv_flow *flow) {
     cv_read_status status =
         read_store(flow->run, flow->stream->source, intake->source, &intake->batch, &wait, &err);
     intake->taken = 0;
-    intake->ended = status == CV_READ_END;
+    intake->ended =
+        status == CV_READ_END || (flow->run->options->sample && intake->batch.records.count);
     intake->settling = wait.for_acknowledge;
     if (status != CV_READ_FAILED)
         return true;

@@ -34,7 +34,7 @@ static bool open_state(cv_run *run, cv_err *err) {
         need = CV_MAX(need, need_of(flow));
     size_t record_sinks = 0;
     cv_sink *keeper = find_keeper(run, &record_sinks);
-    if (need == NO_STATE || need == SOURCE_KEEPS_STATE)
+    if (run->options->stateless || need == NO_STATE || need == SOURCE_KEEPS_STATE)
         return true;
     const char *path = run->options->state_path;
     bool busy = false;

@@ -68,7 +68,7 @@ static void loop(cv_run *run) {
             run->again = 0;
         if (run->options->stop && !run->stopping)
             CV_PUSH(run->fds, run->options->stop_fd);
-        cv_http_wait(run->http, run->again, run->fds.at, run->fds.count);
+        cv_run_wait(run);
     }
 }
 

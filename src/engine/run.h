@@ -12,6 +12,10 @@ typedef struct {
     bool once;        /* one poll or one connection of an endless source */
     bool restart;     /* forget the saved state, and replace what was appended */
     const char *state_path;
+    bool stateless;     /* neither read nor save any state */
+    bool sample;        /* each stream takes its first input only, and the first page of that */
+    struct cv_tap *tap; /* optional */
+    struct cv_watcher *watcher; /* optional */
     /* With these, try their dead letters again in place of the streams' own input. */
     const cv_store **letter_sources;
     size_t letter_source_count;

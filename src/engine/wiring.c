@@ -1,5 +1,6 @@
 /* Builds a run from a plan: which flows run, their ports, their sinks and their groups. */
 #include "engine/engine.h"
+#include "http/tap.h"
 
 static cv_flow *root_of(cv_flow *flow) {
     return flow->parent ? root_of(flow->parent) : flow;
@@ -157,6 +158,7 @@ static void form_groups(cv_run *run) {
 bool cv_run_wire(cv_run *run, cv_books *books, cv_err *err) {
     const cv_plan *plan = run->plan;
     run->http = cv_http_new(run->log);
+    cv_http_set_tap(run->http, run->options->tap);
     run->env = (cv_store_env){.log = run->log,
                               .http = run->http,
                               .databases = &run->databases,

@@ -1,4 +1,5 @@
 /* The life of a call: attempts, redirects, a renewed token, and what to say when it fails. */
+#include "http/advice.h"
 #include "http/internal.h"
 #include "http/url.h"
 
@@ -60,7 +61,9 @@ static void forget_reply(cv_call *call) {
     call->reply.status = call->times_sent = 0;
     call->reply.headers.len = call->body_start.len = call->token_number = 0;
     call->uploaded = 0;
+    call->result = CURLE_OK;
     call->curl_error[0] = '\0';
+    call->signing.headers.len = 0;
     cv_spool_clear(&call->reply.body);
 }
 
@@ -213,19 +216,17 @@ static bool is_final(CURLcode result) {
 }
 
 void cv_call_end_attempt(cv_call *call, CURLcode result) {
+    call->result = result;
     if (call->fault)
         cv_call_move(call, CV_CALL_DONE);
     else if (result == CURLE_ABORTED_BY_CALLBACK)
         cv_call_abort(call, false, "the connection broke before any reply");
     else if (result != CURLE_OK)
-        cv_call_abort(call, is_final(result), "%s%s",
-                      call->curl_error[0] ? call->curl_error : curl_easy_strerror(result),
-                      result == CURLE_PEER_FAILED_VERIFICATION
-                          ? " (http.tls.ca names an authority to trust)"
-                          : "");
+        cv_call_abort(call, is_final(result), "%s",
+                      call->curl_error[0] ? call->curl_error : curl_easy_strerror(result));
     else if (call->request.exchange == CV_SOCKET)
         call->connected = true;
-    else
+    else if (cv_tap_observe(call))
         cv_call_take_reply(call);
 }
 
@@ -262,6 +263,9 @@ static void describe(const cv_call *call, const char *why, cv_buf *out) {
         cv_buf_adds(out, call->fault);
         return;
     }
+    if (why && cv_status_is_success(call->reply.status) && cv_call_got_web_page(call))
+        why = cv_call_got_login_page(call) ? "the reply is an HTML login page, not data"
+                                           : "the reply is an HTML page, not data";
     cv_buf_printf(out, "%s%sstatus %d", why ? why : "", why ? "; " : "", call->reply.status);
     /* A good reply to a request for a token may hold one that is not yet known as a secret. */
     if (call->body_start.len &&
@@ -274,7 +278,8 @@ static void describe(const cv_call *call, const char *why, cv_buf *out) {
 bool cv_call_retry(cv_call *call, const char *why) {
     cv_client *client = call->client;
     const cv_retry *retry = &client->config->retry;
-    if (call->attempts >= retry->attempts || may_repeat_write(call))
+    if (call->attempts >= retry->attempts || may_repeat_write(call) ||
+        (why && cv_call_got_login_page(call)))
         return false;
     cv_nanos wait = cv_backoff(retry, call->attempts, cv_chance());
     CV_AUTO(cv_buf) text = {0};
@@ -304,6 +309,9 @@ bool cv_call_fail(const cv_call *call, const char *why, cv_err *err) {
     else if (cv_call_may_recover(call) && may_repeat_write(call))
         cv_buf_adds(&text, " (not sent again, as the server may have acted on it; if it only "
                            "reads, say 'idempotent: true')");
+    const char *advice = cv_call_advice(call);
+    if (advice)
+        cv_buf_printf(&text, "%s %s", cv_str_ends(cv_buf_str(&text), ".") ? "" : ".", advice);
     /* An error has a size limit, and a secret that was cut in two could not be masked later. */
     cv_secrets_mask(&call->client->http->log->secrets, cv_buf_str(&text), &masked);
     return cv_fail(err, "%s", cv_buf_cstr(&masked));

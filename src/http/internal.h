@@ -5,7 +5,7 @@
 #pragma once
 
 #include "http/auth.h"
-#include "http/http.h"
+#include "http/tap.h"
 
 #include <curl/curl.h>
 #include <sys/queue.h>
@@ -33,6 +33,7 @@ TAILQ_HEAD(cv_calls, cv_call);
 struct cv_http {
     cv_log *log;
     CURLM *multi;
+    cv_tap *tap;
     struct cv_calls waiting, active;
     CV_VEC(cv_client *) clients;
     CV_VEC(cv_host *) hosts;
@@ -83,6 +84,7 @@ struct cv_call {
     cv_buf body_start; /* kept for errors, since a page scribbles on the body */
     char *fault;       /* why no reply came */
     bool fault_is_final;
+    CURLcode result;
     char curl_error[CURL_ERROR_SIZE];
 };
 
@@ -101,6 +103,12 @@ void cv_transfer_start(cv_call *call);
 void cv_transfer_stop(cv_call *call);
 /* The headers to send, as lines, for a call that has started. */
 void cv_transfer_headers(const cv_call *call, cv_buf *out);
+
+/* tap.c */
+/* Returns whether a tap has dealt with a call that was about to be sent. */
+bool cv_tap_answer(cv_call *call);
+/* On false, the call has been ended. */
+bool cv_tap_observe(cv_call *call);
 
 /* call.c */
 void cv_call_end_attempt(cv_call *call, CURLcode result);

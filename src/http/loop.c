@@ -86,12 +86,14 @@ cv_client_counts cv_client_count(const cv_client *client) {
 /* Starts the call if it can go; otherwise returns when to look again. */
 static cv_nanos try_start(cv_http *http, cv_call *call, cv_nanos now) {
     cv_client *client = call->client;
-    if (call->not_before > now) {
+    bool offline = http->tap && http->tap->offline;
+    if (call->not_before > now && !offline) {
         if (call->attempts > 1)
             http->held_by = "backoff";
         return call->not_before;
     }
-    cv_nanos ready_at = cv_host_ready_at(call->host, client->config, http->log, now);
+    cv_nanos ready_at =
+        offline ? now : cv_host_ready_at(call->host, client->config, http->log, now);
     if (ready_at > now && ready_at != CV_NEVER)
         http->held_by = call->host->paused_until > now ? "server" : "rate_limit";
     if (ready_at > now)
@@ -105,7 +107,8 @@ static cv_nanos try_start(cv_http *http, cv_call *call, cv_nanos now) {
             return CV_NEVER;
     }
     cv_host_count_start(call->host, client->config, now);
-    cv_transfer_start(call);
+    if (!cv_tap_answer(call))
+        cv_transfer_start(call);
     return CV_NEVER;
 }
 

@@ -1,0 +1,67 @@
+#include "detect/envelope.h"
+
+#include <ctype.h>
+
+enum {
+    DEEPEST = 6,
+    WIDEST = 200, /* a wider object is data that is keyed by id, so its values are not entered */
+    MOST_ARRAYS_NAMED = 8,
+};
+
+static cv_member **add_members(cv_arena *arena, yyjson_val *object, const cv_member *parent,
+                               cv_member **end) {
+    yyjson_obj_iter members = yyjson_obj_iter_with(object);
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&members)); end = &(*end)->next) {
+        *end = CV_ARENA_NEW(arena, cv_member);
+        **end = (cv_member){cv_json_str(key), yyjson_obj_iter_get_val(key), parent};
+    }
+    return end;
+}
+
+static int depth_of(const cv_member *member) {
+    return member ? 1 + depth_of(member->parent) : 0;
+}
+
+const cv_member *cv_envelope_of(cv_arena *arena, yyjson_val *root) {
+    cv_member *first = NULL, **end = add_members(arena, root, NULL, &first);
+    for (const cv_member *member = first; member; member = member->next)
+        if (depth_of(member) < DEEPEST &&
+            yyjson_obj_size(member->parent ? member->parent->value : root) <= WIDEST)
+            end = add_members(arena, member->value, member, end);
+    return first;
+}
+
+void cv_member_path(const cv_member *member, cv_buf *out) {
+    if (!member) {
+        cv_buf_addc(out, '$');
+        return;
+    }
+    cv_member_path(member->parent, out);
+    cv_str name = member->name;
+    bool is_word = name.len && !isdigit((unsigned char)name.ptr[0]);
+    for (size_t i = 0; i < name.len; i++)
+        is_word &= isalnum((unsigned char)name.ptr[i]) || name.ptr[i] == '_';
+    if (is_word) {
+        cv_buf_printf(out, ".%.*s", CV_FMT(name));
+    } else {
+        cv_buf_addc(out, '[');
+        cv_json_write_string(out, name);
+        cv_buf_addc(out, ']');
+    }
+}
+
+void cv_describe_arrays(yyjson_val *root, cv_buf *out) {
+    CV_AUTO(cv_arena) arena = {0};
+    size_t found = 0;
+    for (const cv_member *member = cv_envelope_of(&arena, root); member; member = member->next) {
+        if (!yyjson_is_arr(member->value) || ++found > MOST_ARRAYS_NAMED)
+            continue;
+        cv_buf_adds(out, found == 1 ? "the reply has arrays at " : ", ");
+        cv_member_path(member, out);
+    }
+    if (found > MOST_ARRAYS_NAMED)
+        cv_buf_printf(out, " and %zu more", found - MOST_ARRAYS_NAMED);
+    if (!found)
+        cv_buf_adds(out, yyjson_is_arr(root) ? "the reply is itself an array, which is $"
+                                             : "the reply has no array");
+}
