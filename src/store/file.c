@@ -10,7 +10,8 @@ const cv_field cv_file_fields[] = {
     {"url", cv_as_text, OPTION(url), "The path, or - for standard input and output",
      .flags = CV_REQUIRED},
     {"format", cv_as_text, OPTION(format_name),
-     "jsonl, json, csv or text, where the name does not say"},
+     "jsonl, json, csv, text or, for a sink, yaml, where the name does not say"},
+    {"append", cv_as_bool, OPTION(append), "Whether a full run too adds to the file"},
     {"separator", cv_as_text, OPTION(separator), "Between CSV values: one character, or 'tab'"},
     {"header_row", cv_as_count, OPTION(rows.csv.header_row),
      "The line of a CSV source that has the header", .flags = CV_POSITIVE},
@@ -27,8 +28,10 @@ static cv_pos place_of(const cv_node *map, const char *key) {
 static bool choose_format(const cv_node *node, cv_file_options *options, cv_format fallback,
                           cv_err *err) {
     static const cv_format known[] = {CV_FORMAT_JSONL, CV_FORMAT_JSON, CV_FORMAT_CSV,
-                                      CV_FORMAT_TEXT};
+                                      CV_FORMAT_TEXT, CV_FORMAT_YAML};
     cv_format by_name = cv_format_of_name(cv_str_of(options->url));
+    if (by_name == CV_FORMAT_YAML) /* that is more often a pipeline than an output */
+        by_name = CV_FORMAT_UNKNOWN;
     const char *names[CV_COUNT(known)];
     for (size_t i = 0; i < CV_COUNT(known); i++) {
         names[i] = cv_format_names[known[i]];
@@ -76,11 +79,15 @@ bool cv_file_prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_for
     bool reads = store->is_source, csv = options->rows.format == CV_FORMAT_CSV;
     if (!only_for(node, "separator", csv, "CSV", err) ||
         !only_for(node, "header_row", csv && reads, "a CSV source", err) ||
+        !only_for(node, "append", !reads, "a sink", err) ||
         !only_for(node, "charset", reads, "a source", err) ||
         !only_for(node, "items", options->rows.format == CV_FORMAT_JSON && reads, "a JSON source",
                   err))
         return false;
     options->rows.unchecked = store->is_parsed;
+    if (options->rows.format == CV_FORMAT_YAML &&
+        (reads || cv_name_is_gzip(cv_str_of(options->url))))
+        return cv_fail_at(err, place_of(node, "format"), "yaml is only for a sink without gzip");
     CV_AUTO(cv_charset) charset;
     if (!cv_charset_open(&charset, cv_str_of(options->charset)))
         return cv_fail_at(err, place_of(node, "charset"), "unknown charset '%s'", options->charset);

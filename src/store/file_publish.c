@@ -92,6 +92,10 @@ static bool append(cv_target *target, cv_file_writer *writer, off_t size, cv_err
     if (fd < 0)
         return cv_fail_errno(err, "cannot write %s", writer->name);
     off_t keep = append_point(writer, fd, size);
+    if (keep < 0 && writer->format == CV_FORMAT_YAML) { /* it cannot be read back */
+        cv_buf_addc(&writer->text, '\n');
+        keep = size;
+    }
     if (keep < 0 || lseek(fd, keep, SEEK_SET) < 0)
         return write_anew(target, writer, true, err);
     writer->continues = true;
@@ -103,7 +107,7 @@ static bool append(cv_target *target, cv_file_writer *writer, off_t size, cv_err
 
 static bool publish_with(cv_target *target, cv_file_writer *writer, cv_err *err) {
     bool is_csv = writer->format == CV_FORMAT_CSV;
-    bool as_staged = !is_csv && writer->format != CV_FORMAT_JSON && !writer->is_gzip;
+    bool as_staged = !cv_file_writer_converts(writer) && !writer->is_gzip;
     if (target->replaces && as_staged && target->stage_count == 1 && target->stages->id[0])
         return rename_over_target(target, target->stages->id, err);
 

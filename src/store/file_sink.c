@@ -54,7 +54,7 @@ static bool open_output(output *out, const cv_store_env *env, const cv_lane *lan
                         cv_err *err) {
     cv_target *target = &out->target;
     const char *path = target->options.url;
-    target->replaces = lanes[0].mode == CV_REPLACE;
+    target->replaces = lanes[0].mode == CV_REPLACE && !target->options.append;
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (cv_path_is_device(path) || (exists && !S_ISREG(old.st_mode))) {
@@ -63,7 +63,7 @@ static bool open_output(output *out, const cv_store_env *env, const cv_lane *lan
             cv_file_writer_for(&target->options, open(path, O_WRONLY | O_APPEND | O_CLOEXEC));
         return out->writer.fd >= 0 || cv_fail_errno(err, "cannot write %s", path);
     }
-    for (size_t i = 1; i < count; i++)
+    for (size_t i = 1; i < count && !target->options.append; i++)
         if ((lanes[i].mode == CV_REPLACE) != target->replaces)
             return cv_fail(err,
                            "of the streams '%s' and '%s', one replaces %s and one adds to it; "

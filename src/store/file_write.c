@@ -1,6 +1,8 @@
 #include "store/file_write.h"
 
 #include "base/file.h"
+#include "codec/yaml.h"
+#include "config/document.h"
 
 /* The column of records that are not objects. */
 #define VALUE_COLUMN CV_STR("value")
@@ -108,11 +110,28 @@ static bool write_row(cv_file_writer *writer, cv_str record, cv_err *err) {
     return true;
 }
 
+/* A document's list, with the record as its one item, is also how a longer list goes on. */
+static bool write_yaml_item(cv_file_writer *writer, cv_str record, cv_err *err) {
+    cv_node *list = NULL;
+    cv_arena_reset(&writer->arena);
+    if (!cv_document_parse(&writer->arena, NULL, record, &list, err))
+        return cv_fail(err, "a record for %s cannot be written as YAML", writer->name);
+    if (list->child->kind < CV_LIST) {
+        cv_buf_printf(&writer->text, "- %.*s\n", CV_FMT(record));
+        return true;
+    }
+    cv_yaml_write(list, &writer->text);
+    if (cv_str_ends(cv_buf_str(&writer->text), "\n...\n")) /* that would end the list */
+        writer->text.len -= strlen("...\n");
+    return true;
+}
+
 static bool write_record(cv_file_writer *writer, cv_str record, cv_err *err) {
     if (writer->format == CV_FORMAT_JSON) {
         cv_buf_adds(&writer->text, writer->continues ? ",\n" : "[\n");
         cv_buf_add(&writer->text, record);
-    } else if (!write_row(writer, record, err)) {
+    } else if (!(writer->format == CV_FORMAT_YAML ? write_yaml_item : write_row)(writer, record,
+                                                                                 err)) {
         return false;
     }
     writer->continues = true;
@@ -142,7 +161,7 @@ static bool emit(cv_file_writer *writer, cv_str bytes, bool ends_member, cv_err 
 }
 
 bool cv_file_writer_add(cv_file_writer *writer, cv_str chunk, cv_err *err) {
-    if (writer->format == CV_FORMAT_JSON || writer->format == CV_FORMAT_CSV)
+    if (cv_file_writer_converts(writer))
         return each_record(writer, chunk, write_record, err);
     return emit(writer, chunk, false, err);
 }

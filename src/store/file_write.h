@@ -29,6 +29,11 @@ typedef struct {
 cv_file_writer cv_file_writer_for(const cv_file_options *options, int fd);
 void cv_file_writer_drop(cv_file_writer *writer);
 
+/* Whether the file's text differs from the lines that the writer takes. */
+static inline bool cv_file_writer_converts(const cv_file_writer *writer) {
+    return writer->format != CV_FORMAT_JSONL && writer->format != CV_FORMAT_TEXT;
+}
+
 /* Both take JSON Lines (for the text format, text) in chunks that may break anywhere. */
 typedef bool cv_file_chunk_fn(cv_file_writer *writer, cv_str chunk, cv_err *err);
 /* CSV only: gives each new field a column. It must see every record before the first is added. */
