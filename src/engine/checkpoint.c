@@ -86,9 +86,8 @@ static void save_pass(cv_flow *flow, cv_buf *out) {
         return;
     cv_buf_addc(cv_save_key(out, "pass"), '{');
     cv_save_int(out, "settings", (int64_t)cv_flow_print(flow));
-    cv_save_int(out, "input_ended",
-                !flow->intake && flow->next_poll == CV_NEVER &&
-                    (!flow->stream->source || !flow->failed));
+    /* A store is read again, to see whether it is still the same. */
+    cv_save_int(out, "input_ended", !flow->stream->source && flow->next_poll == CV_NEVER);
     cv_save_int(out, "publishing", group->phase == CV_GROUP_PUBLISHING);
     cv_save_int(out, "tainted", group->tainted);
     cv_save_int(out, "failures", CV_MAX(flow->failures - (int64_t)flow->parked.count, 0));
@@ -137,17 +136,21 @@ void cv_lane_key(const cv_run *run, const cv_sink *sink, size_t lane, cv_buf *ou
     cv_buf_printf(out, "%s in %s", sink->lanes.at[lane].stream, cv_buf_cstr(&label));
 }
 
+static bool needs_mark(const cv_run *run, const cv_sink *sink, size_t lane, bool publishing_live) {
+    const cv_flow *owner = sink->owners.at[lane];
+    if (sink->lanes.at[lane].mode == CV_LIVE) /* a sender counts on, so that no key comes twice */
+        return !run->ending || publishing_live || sink->store->sends;
+    return owner && owner->group->resumable && owner->group->phase != CV_GROUP_PUBLISHED &&
+           !sink->published[lane];
+}
+
 static void save_marks(cv_run *run, bool publishing_live, cv_buf *out) {
     CV_AUTO(cv_buf) key = {0};
     size_t marks_at = open_object(out, CV_STR("marks"));
     for (size_t i = 0; i < run->sinks.count; i++) {
         cv_sink *sink = run->sinks.at[i];
         for (size_t lane = 0; lane < sink->lanes.count && sink->type->mark; lane++) {
-            const cv_flow *owner = sink->owners.at[lane];
-            bool is_live = sink->lanes.at[lane].mode == CV_LIVE;
-            if (is_live ? run->ending && !publishing_live && !sink->store->sends
-                        : !owner || !owner->group->resumable ||
-                              owner->group->phase == CV_GROUP_PUBLISHED)
+            if (!needs_mark(run, sink, lane, publishing_live))
                 continue;
             cv_lane_key(run, sink, lane, &key);
             cv_json_write_key(out, cv_buf_str(&key));
@@ -187,7 +190,7 @@ static bool is_due(const cv_sink *sink, size_t lane) {
     const cv_flow *owner = sink->owners.at[lane];
     if (sink->lanes.at[lane].mode == CV_LIVE)
         return true;
-    return owner && owner->group->phase == CV_GROUP_PUBLISHING;
+    return owner && owner->group->phase == CV_GROUP_PUBLISHING && !sink->published[lane];
 }
 
 bool cv_sink_publish(cv_sink *sink, bool (*chosen)(const cv_sink *, size_t), bool *any,

@@ -48,6 +48,7 @@ typedef struct {
     void *handle;
     CV_VEC(cv_lane) lanes;
     CV_VEC(cv_flow *) owners; /* of each lane; NULL for dead letters */
+    bool *published;          /* of each lane: a run that died while publishing had got past it */
     bool tags, is_open;
 } cv_sink;
 

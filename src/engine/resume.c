@@ -190,7 +190,10 @@ static bool begin_lane(cv_run *run, cv_sink *sink, size_t index, cv_err *err) {
                            : NULL;
     if (!sink->type->begin(sink->handle, index, mark, &lost, err))
         return false;
-    if (resumes && (lost || (!mark && sink->type->mark))) {
+    bool is_gone = resumes && (lost || (!mark && sink->type->mark));
+    if (is_gone && owner->group->phase == CV_GROUP_PUBLISHING) {
+        sink->published[index] = true;
+    } else if (is_gone) {
         cv_say(run->log, CV_LOG_WARNING,
                "what the last run had staged of %s is gone, so it starts again", cv_buf_cstr(&key));
         run->must_start_over = true;

@@ -4,6 +4,7 @@
 static bool open_sinks(cv_run *run, cv_err *err) {
     for (size_t i = 0; i < run->sinks.count; i++) {
         cv_sink *sink = run->sinks.at[i];
+        sink->published = CV_ARENA_ARRAY(&run->arena, bool, sink->lanes.count);
         sink->is_open = sink->type->open(sink->store->options, &run->env, sink->lanes.at,
                                          sink->lanes.count, &sink->handle, err);
         if (!sink->is_open)
