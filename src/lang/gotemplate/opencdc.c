@@ -18,6 +18,19 @@ bool cv_operation_parse(cv_str name, cv_operation *out, cv_err *err) {
                    CV_FMT(cv_str_upto(name, 80)));
 }
 
+static void drop_json(void *json) {
+    cv_json_drop(json);
+}
+
+bool cv_gt_parse_json(cv_gt_run *run, cv_str text, cv_gt_value *out, cv_err *err) {
+    cv_json *json = cv_gt_alloc(run, sizeof *json);
+    cv_arena_defer(&run->arena, drop_json, json);
+    bool parsed = cv_json_parse(json, text, err);
+    run->memory += CV_MAX(json->pool.capacity, text.len);
+    *out = cv_gt_json(run, json->root);
+    return parsed;
+}
+
 static bool is_absent(yyjson_val *json) {
     return !json || yyjson_is_null(json);
 }
@@ -88,6 +101,19 @@ bool cv_opencdc_write(cv_gt_run *run, const cv_opencdc *record, cv_buf *out, cv_
     cv_gt_begin(run, NULL);
     write_record(run, record, out);
     return !run->failed || cv_fail(err, "%s", run->err.text);
+}
+
+cv_str cv_gt_decimal(cv_gt_run *run, int64_t number) {
+    run->scratch.len = 0;
+    cv_buf_add_int(&run->scratch, number);
+    return cv_gt_keep(run, cv_buf_str(&run->scratch));
+}
+
+void cv_opencdc_stamp(cv_gt_run *run, const cv_opencdc *record, const char *connector) {
+    cv_gt_set(run, record->metadata, CV_STR("conduit.source.connector.id"),
+              cv_gt_string(cv_str_of(connector)));
+    cv_gt_set(run, record->metadata, CV_STR("opencdc.readAt"),
+              cv_gt_string(cv_gt_decimal(run, cv_wall_now())));
 }
 
 /* What both structs point at, as their JSON writers are given no run. */

@@ -20,10 +20,18 @@ typedef struct {
 const char *cv_operation_name(cv_operation operation);
 bool cv_operation_parse(cv_str name, cv_operation *out, cv_err *err);
 
+/* A value that lasts until the next reset, from a copy of the text. */
+bool cv_gt_parse_json(cv_gt_run *run, cv_str text, cv_gt_value *out, cv_err *err);
+
 /* What the JSON leaves out is empty, and its operation then create. */
 bool cv_opencdc_read(cv_gt_run *run, yyjson_val *json, cv_opencdc *out, cv_err *err);
 /* Appends the JSON form, with sorted keys. */
 bool cv_opencdc_write(cv_gt_run *run, const cv_opencdc *record, cv_buf *out, cv_err *err);
+
+/* Adds what every source tells of a record: when it was read, and the connector's id. */
+void cv_opencdc_stamp(cv_gt_run *run, const cv_opencdc *record, const char *connector);
+/* The number in decimal, until the next reset. */
+cv_str cv_gt_decimal(cv_gt_run *run, int64_t number);
 
 /* Template data: .Position, .Operation, .Metadata, .Key, .Payload.Before and .Payload.After.
  * It borrows the record, and shows later changes to it. */

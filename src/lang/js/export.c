@@ -138,7 +138,7 @@ bool cv_js_write(cv_js *js, JSValueConst value, cv_js_undefined members, cv_buf 
     return write_value(&w, value, JS_ATOM_NULL) || cv_js_fail(js, err);
 }
 
-static bool write_byte_array(cv_js *js, JSValueConst array, cv_buf *out) {
+bool cv_js_add_bytes(cv_js *js, JSValueConst array, cv_buf *out) {
     uint32_t count = 0, byte;
     if (!length_of(js, array, &count))
         return false;
@@ -157,7 +157,7 @@ bool cv_js_write_bytes(cv_js *js, JSValueConst value, cv_buf *out, cv_err *err) 
     cv_js_enter(js);
     bool written = JS_IsString(value) ? cv_js_add_text(js->context, value, out)
                    : JS_IsObject(value) && JS_HasProperty(js->context, value, js->length) > 0
-                       ? write_byte_array(js, value, out)
+                       ? cv_js_add_bytes(js, value, out)
                        : REFUSE(js->context, "expected text or an array of bytes");
     return written || cv_js_fail(js, err);
 }

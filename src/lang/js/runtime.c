@@ -1,6 +1,9 @@
 /* Compiles and runs a script within its limits. */
 #include "lang/js/state.h"
 
+#include "base/encode.h"
+#include "base/file.h"
+
 #include <malloc.h>
 
 /* Past its limit a script gets this much more, so that the error itself can be made. */
@@ -130,6 +133,18 @@ static cv_js *create(cv_arena *arena, const cv_js_options *options) {
     js->plain_class = JS_GetClassID(plain.value);
     cv_arena_defer(arena, destroy, js);
     return js;
+}
+
+bool cv_js_read_file(cv_arena *arena, const char *path, cv_pos named_at, cv_source *source,
+                     cv_err *err) {
+    CV_AUTO(cv_buf) bytes = {0};
+    if (!cv_file_read(path, CV_JS_MAX_FILE_BYTES, &bytes, err)) {
+        err->pos = named_at;
+        return false;
+    }
+    cv_str text = cv_without_bom(cv_buf_str(&bytes));
+    *source = (cv_source){{cv_arena_str(arena, text), text.len}, .start = {path, 1, 1}};
+    return true;
 }
 
 bool cv_js_compile(cv_arena *arena, const cv_source *source, const cv_js_options *options,

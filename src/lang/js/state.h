@@ -47,3 +47,5 @@ JSValue cv_js_from_number(cv_js *js, cv_str text, JSAtom key);
 void cv_js_write_float(cv_js *js, double number, JSAtom key, cv_buf *out);
 /* Appends String(value). False leaves an exception. */
 bool cv_js_add_text(JSContext *context, JSValueConst value, cv_buf *out);
+/* The same for the bytes that an array, typed or plain, holds. */
+bool cv_js_add_bytes(cv_js *js, JSValueConst array, cv_buf *out);
