@@ -242,6 +242,7 @@ typedef struct {
     const char *table; /* the outlet and store that refused a record */
     const char *store;
     const cv_err *cause;
+    cv_str partial; /* JSON of what a step had made of the item; may be empty */
 } cv_fault;
 
 /* Counts and names a failure. Returns whether state may pass it. */

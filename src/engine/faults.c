@@ -24,6 +24,8 @@ static void write_letter(cv_flow *flow, const cv_fault *fault) {
     cv_json_hide(secrets, fault->record, cv_save_key(out, "record"));
     if (fault->input.len)
         cv_json_hide(secrets, fault->input, cv_save_key(out, "input"));
+    if (fault->partial.len)
+        cv_json_hide(secrets, fault->partial, cv_save_key(out, "partial"));
     if (fault->raw)
         cv_save_int(out, "raw", 1);
     if (fault->status)
@@ -100,6 +102,11 @@ void cv_flow_lose(cv_flow *flow, bool cursor_owes_it) {
         flow->group->tainted |= source->stream->incremental != NULL;
 }
 
+/* Whether the flow's records come straight from the batch that its root's source has just given. */
+static bool is_fed_directly(const cv_flow *flow) {
+    return !flow->stream->request && (!flow->parent || is_fed_directly(flow->parent));
+}
+
 void cv_run_reject(void *context, const cv_lane *lane, cv_str record, const cv_err *cause) {
     cv_run *run = context;
     for (size_t i = 0; i < run->sinks.count; i++) {
@@ -121,13 +128,37 @@ void cv_run_reject(void *context, const cv_lane *lane, cv_str record, const cv_e
             if (cv_flow_fault(flow, &(cv_fault){CV_STAGE_RECORD, record, .table = lane->stream,
                                                 .store = sink->store->label, .cause = cause}))
                 return;
-            /* The flow has moved on since it gave the sink this record. */
             cv_flow_lose(flow, false);
-            flow->group->tainted = true;
+            /* The flow may have moved on since it gave the sink this record. */
+            flow->group->tainted |= !sink->store->prompt || !is_fed_directly(flow);
             sink->lanes.at[j].stopped = flow->stream->on_error.accept != CV_ACCEPT_UNSET;
             return;
         }
     }
+}
+
+static bool keep_batch(void *unused) {
+    return true;
+}
+
+/* A letter that its steps reject would be lost, so that ends the run. */
+static void rework_letters(cv_flow *flow, cv_batch *letters) {
+    cv_batch made = {0};
+    CV_AUTO(cv_json) letter = {0};
+    cv_chain *chain =
+        cv_chain_new(flow->stream->on_error.steps, (cv_chain_outlet){&made, keep_batch});
+    for (size_t i = 0; i < letters->records.count && !flow->run->broken; i++) {
+        cv_err err;
+        bool parsed = cv_json_parse(&letter, cv_batch_record(letters, i), &err);
+        cv_scope scope = {letter.root, .client = flow->client, .log = flow->run->log};
+        if (!parsed || cv_chain_run(chain, &scope, false, &err) == CV_ITEM_REJECTED) {
+            cv_wrap(&err, "%s: a dead letter failed in its steps", flow->stream->name);
+            cv_run_break(flow->run, &err);
+        }
+    }
+    cv_chain_free(chain);
+    cv_batch_drop(letters);
+    *letters = made;
 }
 
 bool cv_run_post_letters(cv_run *run) {
@@ -135,6 +166,8 @@ bool cv_run_post_letters(cv_run *run) {
     CV_EACH_FLOW (flow, run) {
         if (!flow->letters.records.count)
             continue;
+        if (flow->stream->on_error.steps.count)
+            rework_letters(flow, &flow->letters);
         cv_target_write(run, flow->letter_target, &flow->letters);
         cv_batch_truncate(&flow->letters, 0);
         any = true;

@@ -106,7 +106,8 @@ static void start_over(cv_flow *flow) {
 /* Returns whether the next record is one that the last run had not taken. */
 static bool count_record(cv_flow *flow) {
     struct cv_intake *intake = flow->intake;
-    if (!flow->group->resumable || flow->group->live)
+    if (!flow->group->resumable || flow->group->live ||
+        flow->stream->source->type->source->position)
         return true;
     intake->hash = cv_hash(cv_batch_record(&intake->batch, intake->taken), intake->hash);
     if (++intake->seen > flow->read_count) {

@@ -2,7 +2,7 @@
 #include "engine/engine.h"
 
 static void reject_item(cv_flow *flow, cv_cursor *cursor, const cv_scope *scope, bool raw,
-                        const cv_err *cause) {
+                        cv_str partial, const cv_err *cause) {
     CV_AUTO(cv_buf) item = {0};
     CV_AUTO(cv_buf) input = {0};
     cv_json_write(&item, scope->item);
@@ -14,7 +14,8 @@ static void reject_item(cv_flow *flow, cv_cursor *cursor, const cv_scope *scope,
                       cv_buf_str(&input),
                       raw,
                       scope->head ? scope->head->status : 0,
-                      .cause = cause};
+                      .cause = cause,
+                      .partial = partial};
     bool settled = cv_flow_fault(flow, &fault);
     if (cursor)
         cv_cursor_settle(cursor, !settled);
@@ -31,7 +32,7 @@ cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *curso
     flow->books->received++;
     cv_admission admission = cursor ? cv_cursor_admit(cursor, scope->item, &cause) : CV_ITEM_NEW;
     if (admission == CV_ITEM_UNRANKED)
-        reject_item(flow, NULL, scope, raw, &cause);
+        reject_item(flow, NULL, scope, raw, CV_STR(""), &cause);
     else if (admission != CV_ITEM_NEW)
         flow->books->repeated++;
     if (admission != CV_ITEM_NEW)
@@ -39,12 +40,13 @@ cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *curso
 
     scope->client = flow->client;
     scope->log = run->log;
-    cv_item_fate fate = cv_chain_run(flow->chains[rule - flow->stream->rules], scope, raw, &cause);
+    cv_chain *chain = flow->chains[rule - flow->stream->rules];
+    cv_item_fate fate = cv_chain_run(chain, scope, raw, &cause);
     if (run->options->limit) /* so that the run ends at this very item */
         cv_flow_drain(flow);
     flow->books->filtered += fate == CV_ITEM_FILTERED;
     if (fate == CV_ITEM_REJECTED && !cv_run_halted(run))
-        reject_item(flow, cursor, scope, raw, &cause);
+        reject_item(flow, cursor, scope, raw, cv_chain_partial(chain), &cause);
     else if (cursor && !run->limit_cut_item)
         cv_cursor_settle(cursor, false);
     return admission;
@@ -53,7 +55,7 @@ cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *curso
 void cv_flow_reject_text(cv_flow *flow, cv_str text, const cv_err *cause) {
     yyjson_val item = cv_json_string(text);
     flow->books->received++;
-    reject_item(flow, NULL, &(cv_scope){.item = &item}, true, cause);
+    reject_item(flow, NULL, &(cv_scope){.item = &item}, true, CV_STR(""), cause);
 }
 
 void cv_flow_feed_one(cv_flow *flow, const cv_batch *batch, size_t index) {

@@ -20,7 +20,7 @@ static state_need need_of(const cv_flow *flow) {
     const cv_source_type *source = stream->source ? stream->source->type->source : NULL;
     if (source && source->acknowledge)
         return SOURCE_KEEPS_STATE;
-    if (stream->incremental || (source && source->position && stream->source->endless) ||
+    if (stream->incremental || (source && source->position && stream->mode == CV_LIVE) ||
         flow->run->options->state_path)
         return STATE_IS_NEEDED;
     bool may_have_event_ids = stream->live.on && !stream->is_websocket && !stream->live.delimiter;

@@ -14,12 +14,42 @@ bool cv_as_url(cv_decoder *d, const cv_node *node, const cv_field *field, void *
            cv_fail_at(err, node->pos, "%s", err->text);
 }
 
+/* "Name: value, Name: value" as a mapping. A comma ends a value only before a name and a colon. */
+static bool split_headers(cv_decoder *d, const cv_node **node, cv_err *err) {
+    static const char token[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+    cv_node *map = cv_node_new(d->arena, CV_MAP, CV_STR(""), (*node)->pos);
+    cv_source source = {0};
+    if (!cv_decode_scalar(d, *node, CV_SECRET_VARIABLES, &source, err))
+        return false;
+    for (const char *start = source.text.ptr, *end = start; *start; start = end += !!*end) {
+        for (; *(end = strchrnul(end, ',')); end++) {
+            const char *name = end + 1 + strspn(end + 1, " \t\r\n"),
+                       *past = name + strspn(name, token);
+            past += past > name ? strspn(past, " ") : 0;
+            if (!*name || (past > name && *past == ':' && strncmp(past, "://", 3) != 0))
+                break;
+        }
+        cv_str value = cv_str_trim((cv_str){start, (size_t)(end - start)});
+        if (!cv_str_has(value, ":"))
+            return cv_fail_at(err, map->pos, "a header is written as 'Name: value'");
+        const char *name = cv_arena_str(d->arena, cv_str_trim(cv_str_cut(&value, ':')));
+        if (!cv_str_has((*node)->text, name)) /* a variable gave the whole header */
+            cv_secrets_add(&d->log->secrets, cv_str_trim(value));
+        CV_AUTO(cv_buf) escaped = {0};
+        cv_escape_references(cv_str_trim(value), &escaped);
+        cv_node_put(d->arena, map, name, CV_TEXT, cv_buf_cstr(&escaped));
+    }
+    *node = map;
+    return true;
+}
+
 /* New headers take the place of inherited ones of the same name; null removes one. */
 static bool as_headers(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                        cv_err *err) {
     cv_pairs own = {0};
     CV_AUTO(cv_buf) lines = {0};
-    if (!cv_as_pairs(d, node, field, &own, err))
+    if ((node->kind == CV_TEXT && !split_headers(d, &node, err)) ||
+        !cv_as_pairs(d, node, field, &own, err))
         return false;
     cv_str inherited = cv_str_of(*(const char **)out);
     for (cv_str name, value; cv_headers_next(&inherited, &name, &value);) {
@@ -72,7 +102,9 @@ static const char *const versions[] = {"auto", "1.0", "1.1", "2", NULL};
 #define AT(member) offsetof(cv_http_config, member)
 const cv_field cv_http_fields[] = {
     {"base_url", cv_as_url, AT(base_url), "What a relative URL is appended to", .flags = CV_URL},
-    {"headers", as_headers, AT(headers), "Headers for every request", .flags = CV_SECRET_VARIABLES},
+    {"headers", as_headers, AT(headers),
+     "Headers for every request: a mapping, or 'Name: value, Name: value'",
+     .flags = CV_SECRET_VARIABLES},
     {"auth", cv_as_auth, AT(auth), "How requests are authenticated"},
     {"also_trust", cv_as_texts, AT(also_trust),
      "More origins that get auth and headers, such as https://*.example.com"},

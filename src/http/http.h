@@ -27,6 +27,8 @@ uint64_t cv_http_news(const cv_http *http);
 cv_client *cv_client_new(cv_http *http, const cv_http_config *config);
 /* What metrics call its requests that have no route of their own. Borrowed. */
 void cv_client_set_route(cv_client *client, const char *route);
+/* The same, unless http has a client for that config already. */
+cv_client *cv_client_for(cv_http *http, const cv_http_config *config);
 cv_http *cv_client_http(const cv_client *client);
 const cv_http_config *cv_client_config(const cv_client *client);
 

@@ -71,6 +71,13 @@ uint64_t cv_http_news(const cv_http *http) {
     return http->news;
 }
 
+cv_client *cv_client_for(cv_http *http, const cv_http_config *config) {
+    for (size_t i = 0; i < http->clients.count; i++)
+        if (http->clients.at[i]->config == config)
+            return http->clients.at[i];
+    return cv_client_new(http, config);
+}
+
 cv_http *cv_client_http(const cv_client *client) {
     return client->http;
 }

@@ -107,6 +107,32 @@ cv_str cv_headers_get(cv_str headers, cv_str name) {
     return (cv_str){0};
 }
 
+void cv_headers_join(cv_str headers, cv_str name, const char *separator, cv_buf *out) {
+    const char *before = "";
+    for (cv_str other, value; cv_headers_next(&headers, &other, &value);)
+        if (other.len == name.len && strncasecmp(other.ptr, name.ptr, name.len) == 0) {
+            cv_buf_printf(out, "%s%.*s", before, CV_FMT(value));
+            before = separator;
+        }
+}
+
+void cv_headers_write_json(cv_str headers, cv_buf *out) {
+    CV_AUTO(cv_buf) text = {0};
+    cv_buf_addc(out, '{');
+    for (cv_str rest = headers, name, value; cv_headers_next(&rest, &name, &value);) {
+        if (cv_headers_get(headers, name).ptr != value.ptr)
+            continue;
+        cv_buf_set(&text, name);
+        for (size_t i = 0; i < text.len; i++)
+            text.ptr[i] = (char)tolower((unsigned char)text.ptr[i]);
+        cv_json_write_key(out, cv_buf_str(&text));
+        text.len = 0;
+        cv_headers_join(headers, name, ", ", &text);
+        cv_json_write_string(out, cv_buf_str(&text));
+    }
+    cv_buf_addc(out, '}');
+}
+
 /* Takes one parameter, up to a ';' or ',' outside quotes, and leaves that byte in *rest. */
 static cv_str take_link_parameter(cv_str *rest) {
     size_t at = 0;

@@ -72,6 +72,10 @@ bool cv_headers_add(cv_buf *headers, cv_str name, cv_str value, cv_err *err);
 bool cv_headers_next(cv_str *rest, cv_str *name, cv_str *value);
 /* The first value of that name, in any letter case. Its ptr is NULL if there is none. */
 cv_str cv_headers_get(cv_str headers, cv_str name);
+/* Appends all the values of that name. */
+void cv_headers_join(cv_str headers, cv_str name, const char *separator, cv_buf *out);
+/* Appends an object. Names are in lower case, and the values of a repeated one are joined. */
+void cv_headers_write_json(cv_str headers, cv_buf *out);
 /* The target of the first Link with that relation, by RFC 8288. */
 bool cv_headers_link(cv_str headers, const char *relation, cv_str *target);
 

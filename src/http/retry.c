@@ -1,11 +1,21 @@
 #include "http/retry.h"
 
+#include <math.h>
+
+static bool as_factor(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
+                      cv_err *err) {
+    cv_source found = {0};
+    return cv_as_source(d, node, field, &found, err) &&
+           ((cv_str_to_double(found.text, out) && *(double *)out > 0) ||
+            cv_fail_at(err, node->pos, "expected a number above 0, found '%s'", found.text.ptr));
+}
+
 const cv_field cv_retry_fields[] = {
     {"attempts", cv_as_count, offsetof(cv_retry, attempts),
      "Tries for each request, the first included", "6", CV_POSITIVE},
-    {"delay", cv_as_duration, offsetof(cv_retry, delay),
-     "The first wait; it doubles with each failure", "250ms"},
-    {"max_delay", cv_as_duration, offsetof(cv_retry, max_delay), "Where the doubling stops", "30s"},
+    {"delay", cv_as_duration, offsetof(cv_retry, delay), "The first wait", "250ms"},
+    {"factor", as_factor, offsetof(cv_retry, factor), "What each failure multiplies it by", "2"},
+    {"max_delay", cv_as_duration, offsetof(cv_retry, max_delay), "Where its growth stops", "30s"},
     {"max_wait", cv_as_duration, offsetof(cv_retry, max_wait),
      "The longest pause that a server can ask for", "1h"},
     {"statuses", cv_as_statuses, offsetof(cv_retry, statuses), "The statuses that are retried",
@@ -57,7 +67,8 @@ bool cv_statuses_have(cv_statuses statuses, int status) {
 
 cv_nanos cv_backoff(const cv_retry *retry, int64_t failures, double chance) {
     double longest = (double)CV_MAX(retry->max_delay, retry->delay);
-    double wait = (double)retry->delay * (double)(1ULL << CV_MIN(CV_MAX(failures, 1) - 1, 62));
+    double wait =
+        (double)retry->delay * CV_MIN(pow(retry->factor, (double)CV_MAX(failures - 1, 0)), 0x1p62);
     wait = CV_MIN(wait, longest) * (1 + chance / 4);
     return (cv_nanos)CV_MIN(wait, longest);
 }

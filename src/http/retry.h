@@ -23,6 +23,7 @@ bool cv_statuses_have(cv_statuses statuses, int status);
 typedef struct {
     int64_t attempts;
     cv_nanos delay, max_delay, max_wait;
+    double factor;
     cv_statuses statuses;
 } cv_retry;
 

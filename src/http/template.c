@@ -88,6 +88,8 @@ const cv_field cv_request_fields[] = {
     {"file", cv_as_template, AT(file), "The path of a file whose bytes are the body"},
     {"idempotent", cv_as_bool, AT(idempotent),
      "Whether a POST or PATCH only reads, and so can be sent again"},
+    {"sort_query", cv_as_bool, AT(sort_query),
+     "Whether the query is sorted by name and encoded afresh"},
     {"route", cv_as_text, AT(route), "What metrics call the request"},
     {0},
 };
@@ -222,6 +224,11 @@ bool cv_request_render(const cv_request_template *template, const cv_http_config
         return cv_wrap(err, "url");
     if (!cv_templates_each(template->query, context, add_query, &out->url, err))
         return cv_wrap(err, "query");
+    if (template->sort_query && cv_url_query(cv_buf_str(&out->url)).len) {
+        CV_AUTO(cv_buf) unsorted = out->url;
+        out->url = (cv_buf){0};
+        cv_url_sort_query(cv_buf_str(&unsorted), &out->url);
+    }
     if (!cv_request_render_headers(template->headers, context, &out->headers, err) ||
         !render_body(template, config, *context, out, err))
         return false;

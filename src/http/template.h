@@ -15,7 +15,7 @@ typedef struct {
     const cv_shape *json;
     const cv_parts_template *multipart;
     cv_template body, file;
-    bool idempotent;
+    bool idempotent, sort_query;
     const char *route;
 
     const cv_node *node;

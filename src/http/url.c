@@ -198,3 +198,41 @@ void cv_url_set_param(cv_buf *url, cv_str name, cv_str value) {
     remove_fields(url, url->len - cv_url_query(cv_buf_str(url)).len, name);
     cv_url_add_param(url, name, value);
 }
+
+static void add_afresh(cv_str encoded, cv_buf *out) {
+    CV_AUTO(cv_buf) plain = {0};
+    cv_percent_decode(encoded, true, &plain);
+    size_t start = out->len;
+    cv_percent_encode(cv_buf_str(&plain), " ", out);
+    for (size_t i = start; i < out->len; i++)
+        if (out->ptr[i] == ' ')
+            out->ptr[i] = '+';
+}
+
+/* Fields of one name keep their order. */
+static int by_name(const void *left, const void *right) {
+    cv_str a = *(const cv_str *)left, b = *(const cv_str *)right;
+    int place = (a.ptr > b.ptr) - (a.ptr < b.ptr);
+    int order = cv_str_compare(cv_str_cut(&a, '='), cv_str_cut(&b, '='));
+    return order ? order : place;
+}
+
+void cv_url_sort_query(cv_str url, cv_buf *out) {
+    CV_VEC(cv_str) fields = {0};
+    cv_str query = cv_str_cut(&url, '#');
+    cv_buf_add(out, cv_str_cut(&query, '?'));
+    while (query.len) {
+        cv_str field = cv_str_cut(&query, '&');
+        if (field.len)
+            CV_PUSH(fields, field);
+    }
+    if (fields.count)
+        qsort(fields.at, fields.count, sizeof *fields.at, by_name);
+    for (size_t i = 0; i < fields.count; i++) {
+        cv_buf_addc(out, i ? '&' : '?');
+        add_afresh(cv_str_cut(&fields.at[i], '='), out);
+        cv_buf_addc(out, '=');
+        add_afresh(fields.at[i], out);
+    }
+    free(fields.at);
+}

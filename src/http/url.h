@@ -23,6 +23,9 @@ void cv_url_join(const char *base, cv_str url, cv_buf *out);
 /* Appends where a link on the page at base leads, by RFC 3986. */
 bool cv_url_resolve(cv_str base, cv_str link, cv_buf *out, cv_err *err);
 
+/* Appends url with its query as Go writes one: sorted by name, and encoded afresh. */
+void cv_url_sort_query(cv_str url, cv_buf *out);
+
 /* These encode name and value. */
 void cv_form_add(cv_buf *form, cv_str name, cv_str value);
 void cv_url_add_param(cv_buf *url, cv_str name, cv_str value);

@@ -40,6 +40,9 @@ bool cv_sink_decode(cv_planner *planner, const cv_node *node, const cv_store **o
 
 bool cv_plan_letter_source(cv_decoder *d, const cv_plan *plan, const cv_stream *stream,
                            const cv_store **out, cv_err *err) {
+    if (stream->on_error.steps.count)
+        return cv_fail_at(err, stream->on_error.dead_letter_node->pos,
+                          "on_error: letters that steps have changed cannot be read back");
     cv_node *node =
         cv_node_copy(d->arena, cv_long_form(d, stream->on_error.dead_letter_node, "url"));
     for (const cv_field *field = stream->on_error.dead_letter->type->fields; field->name; field++)

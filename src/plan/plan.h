@@ -72,6 +72,7 @@ typedef struct {
     int64_t window; /* if not 0, failures count only among that many of the latest records */
     const cv_node *dead_letter_node;
     const cv_store *dead_letter;
+    cv_steps steps; /* for each letter */
 } cv_on_error;
 
 enum { CV_ACCEPT_UNSET = -1 };

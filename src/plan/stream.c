@@ -81,6 +81,7 @@ const cv_field cv_on_error_fields[] = {
     {"window", cv_as_count, offsetof(cv_on_error, window),
      "Count them only among this many of the latest records"},
     {"dead_letter", cv_as_node, offsetof(cv_on_error, dead_letter_node), "A store for what fails"},
+    {"steps", cv_as_steps, offsetof(cv_on_error, steps), "What is done to each dead letter"},
     {0},
 };
 
@@ -251,7 +252,9 @@ static uint64_t hash_settings(const cv_decoder *d, const cv_node *node, uint64_t
 static void take_prints(const cv_decoder *d, cv_stream *stream) {
     uint64_t hash = cv_hash(cv_str_of(stream->http.base_url), 0);
     hash = hash_settings(d, cv_node_get(stream->node, "request"), hash);
-    hash = hash_settings(d, cv_node_get(stream->node, "from"), hash);
+    hash = stream->source && stream->source->identity
+               ? cv_hash(cv_str_of(stream->source->identity), hash)
+               : hash_settings(d, cv_node_get(stream->node, "from"), hash);
     stream->request_print =
         hash_settings(d, cv_node_get(cv_node_get(stream->node, "incremental"), "field"), hash);
     stream->print =

@@ -16,6 +16,7 @@ struct cv_chain {
     yyjson_val *raw_value; /* the value that stands for raw text, if one does */
     cv_err *err;
     cv_item_fate fate;
+    cv_buf partial;
     bool closed;
     cv_emitter stages[];
 };
@@ -35,6 +36,8 @@ void cv_chain_free(cv_chain *chain) {
         cv_buf_drop(&chain->stages[i].text);
         cv_json_drop(&chain->stages[i].parsed);
     }
+    if (chain)
+        cv_buf_drop(&chain->partial);
     free(chain);
 }
 
@@ -100,6 +103,14 @@ void cv_emit_end(cv_emitter *out) {
         reject(out->chain, &fault);
 }
 
+void cv_emit_partial(cv_emitter *out, cv_str json) {
+    cv_buf_set(&out->chain->partial, json);
+}
+
+cv_str cv_chain_partial(const cv_chain *chain) {
+    return cv_buf_str(&chain->partial);
+}
+
 bool cv_emit_closed(const cv_emitter *out) {
     return out->chain->closed;
 }
@@ -116,6 +127,7 @@ cv_item_fate cv_chain_run(cv_chain *chain, const cv_scope *scope, bool raw, cv_e
     chain->scope = scope;
     chain->raw_value = raw ? scope->item : NULL;
     chain->err = err;
+    chain->partial.len = 0;
     chain->fate = CV_ITEM_FILTERED;
     cv_emit_value(chain->stages, scope->item);
     cv_batch_truncate(chain->outlet.batch, chain->outlet.batch->records.count);

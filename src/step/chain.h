@@ -23,4 +23,6 @@ cv_chain *cv_chain_new(cv_steps steps, cv_chain_outlet outlet);
 /* raw says that the item is a string that stands for a raw text record. A rejected item may
  * still have given some records; err is its first fault. */
 cv_item_fate cv_chain_run(cv_chain *chain, const cv_scope *scope, bool raw, cv_err *err);
+/* What a step had made of the item that it just rejected; often nothing. */
+cv_str cv_chain_partial(const cv_chain *chain);
 void cv_chain_free(cv_chain *chain); /* accepts NULL */

@@ -1,9 +1,6 @@
 /* The js step: a script's process(item, context) changes, drops or multiplies each item. */
 #include "lang/js/js.h"
 
-#include "base/encode.h"
-#include "base/file.h"
-#include "config/document.h"
 #include "step/step.h"
 
 /* Down to response.body.*, so that reading a page's total does not convert its items. */
@@ -63,29 +60,21 @@ static void release(void *step) {
     cv_js_value_drop(&s->context);
 }
 
-static bool read_settings(cv_decoder *d, const cv_node *node, script *s, cv_buf *text,
-                          cv_err *err) {
+static bool read_settings(cv_decoder *d, const cv_node *node, script *s, cv_err *err) {
     if (node->kind != CV_MAP)
         return cv_decode_scalar(d, node, CV_VERBATIM, &s->source, err);
     if (!cv_decode(d, node, fields, s, err))
         return false;
     if (!s->file == !s->source.text.ptr)
         return cv_fail_at(err, node->pos, "give either 'source' or 'file'");
-    if (!s->file)
-        return true;
-    if (!cv_file_read(s->file, CV_DOCUMENT_MAX_BYTES, text, err)) {
-        err->pos = cv_node_get(node, "file")->pos;
-        return false;
-    }
-    s->source = (cv_source){cv_without_bom(cv_buf_str(text)), .start = {s->file, 1, 1}};
-    return true;
+    return !s->file ||
+           cv_js_read_file(d->arena, s->file, cv_node_get(node, "file")->pos, &s->source, err);
 }
 
 static bool compile(cv_decoder *d, const cv_node *node, void **step, cv_err *err) {
     script *s = *step = CV_ARENA_NEW(d->arena, script);
     s->options.log = d->log;
-    CV_AUTO(cv_buf) text = {0};
-    if (!read_settings(d, node, s, &text, err) ||
+    if (!read_settings(d, node, s, err) ||
         !cv_js_compile(d->arena, &s->source, &s->options, &s->js, err))
         return false;
     cv_arena_defer(d->arena, release, s);

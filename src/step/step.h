@@ -31,6 +31,8 @@ void cv_emit_text(cv_emitter *out, cv_str text);
  * cv_emit_end. A record that is begun and not ended is dropped. */
 cv_buf *cv_emit_begin(cv_emitter *out);
 void cv_emit_end(cv_emitter *out);
+/* Before a step rejects its item: the JSON of what it had made of it, for the dead letter. */
+void cv_emit_partial(cv_emitter *out, cv_str json);
 /* True once the run takes no more records, so that a long script can stop. */
 bool cv_emit_closed(const cv_emitter *out);
 /* For a step that takes long, between records: sends on those so far, and closes the emitter if

@@ -72,6 +72,7 @@ static bool prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_err 
                        ? request->url_text
                        : cv_arena_printf(d->arena, "%s %s", request->method, request->url_text);
     store->sends = store->resumable = true;
+    store->prompt = own->http.concurrency == 1 && !own->batch_node;
     store->linger = own->batch.every;
     return true;
 }

@@ -135,6 +135,9 @@ struct cv_store {
     const char *label; /* for messages; it may hold secrets */
     const struct cv_http_config *http; /* the pipeline's 'http', for stores that make requests */
     /* Traits. */
+    const char
+        *identity;   /* as a source, what its position belongs to; by default all its settings */
+    bool prompt;     /* as a sink, it rejects a record before write returns, or not at all */
     bool endless;    /* as a source */
     bool read_once;  /* as a source, it cannot be read from its start again */
     bool awaited;    /* as a source, its writer waits for each read to be acknowledged */
