@@ -24,18 +24,34 @@ endif()
 # scripts/setup builds in .deps what the system lacks.
 list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/.deps)
 find_package(PkgConfig REQUIRED)
+
+file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+list(REMOVE_ITEM CORE_SOURCES ${CLI_SOURCES})
+
+# The store in src/store/FOLDER is built if the option is on, as it is where its module is found.
+macro(optional_store name folder module)
+  pkg_check_modules(${name}_MODULE QUIET ${module})
+  option(${name} "Build the ${folder} store, which needs ${module}" ${${name}_MODULE_FOUND})
+  if(${name})
+    list(APPEND STORE_MODULES ${module})
+  else()
+    message(NOTICE "culvert: leaving out the ${folder} store, as ${name} is off")
+    list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/store/${folder}/")
+  endif()
+endmacro()
+optional_store(CULVERT_KAFKA kafka rdkafka)
+optional_store(CULVERT_POSTGRES postgres libpq)
+
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libcurl>=7.88 libcrypto zlib yaml-0.1 expat
-                  libpcre2-8 libutf8proc libxxhash sqlite3 libpq rdkafka)
+                  libpcre2-8 libutf8proc libxxhash sqlite3 ${STORE_MODULES})
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(WSLAY_LIBRARY wslay REQUIRED)
 find_library(YYJSON_LIBRARY yyjson REQUIRED)
 find_library(QUICKJS_LIBRARY quickjs PATH_SUFFIXES quickjs REQUIRED)
 find_path(YYJSON_INCLUDE yyjson.h REQUIRED)
 find_path(QUICKJS_INCLUDE quickjs/quickjs.h REQUIRED)
-
-file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
-file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
-list(REMOVE_ITEM CORE_SOURCES ${CLI_SOURCES})
 
 add_library(core OBJECT ${CORE_SOURCES})
 target_include_directories(core PUBLIC src)
@@ -44,7 +60,7 @@ target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${CSV_LIBRARY} ${YYJSON_L
                       ${WSLAY_LIBRARY} ${QUICKJS_LIBRARY} m)
 
 add_executable(culvert ${CLI_SOURCES})
-target_link_libraries(culvert PRIVATE core)
+target_link_libraries(culvert PRIVATE core PkgConfig::MICROHTTPD)
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)

@@ -10,10 +10,10 @@ compile = cmake -S . -B $1 --log-level=WARNING $2 $(CMAKE_FLAGS) >/dev/null && \
           cmake --build $1 -j $(JOBS) --target $3
 # $(call run_tests,FOLDER)
 run_tests = ctest --test-dir $1 --output-on-failure -j $(JOBS) && \
-            CULVERT=$1/culvert $(PYTHON) -m pytest -q -n 4 $(TESTS)
+            CULVERT=$1/culvert $(PYTHON) -m pytest -q -n 4 --ignore=tests/services $(TESTS)
 SANITIZE := -DCMAKE_BUILD_TYPE=Debug -DCULVERT_SANITIZE=ON
 
-.PHONY: all install deb reference demo test sanitize lint format bench clean
+.PHONY: all install deb reference demo test test-services sanitize lint format bench clean
 
 all:
 	@scripts/setup build
@@ -35,6 +35,12 @@ test:
 	@scripts/setup test
 	@$(call compile,build,,culvert unit-tests)
 	@$(call run_tests,build)
+
+# Against real Kafka and Neo4j servers. Each file's tests share one, and run in order.
+test-services:
+	@scripts/setup services
+	@$(call compile,build-sanitize,$(SANITIZE),culvert)
+	@CULVERT=build-sanitize/culvert $(PYTHON) -m pytest -q -n 2 --dist=loadfile tests/services
 
 sanitize:
 	@scripts/setup test
