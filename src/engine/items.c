@@ -25,6 +25,13 @@ static void reject_item(cv_flow *flow, cv_cursor *cursor, const cv_scope *scope,
         cv_flow_lose(flow, cursor && (!flow->parent || flow->parent->stream->mode == CV_REPLACE));
 }
 
+static void fail_at_item(cv_flow *flow, const cv_err *cause) {
+    cv_flow_drain(flow);
+    flow->books->rejected++;
+    flow->group->spoiled = flow->group->tainted = true;
+    cv_flow_fail(flow, cause);
+}
+
 cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *cursor, cv_scope *scope,
                             bool raw) {
     cv_run *run = flow->run;
@@ -45,7 +52,10 @@ cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *curso
     if (run->options->limit) /* so that the run ends at this very item */
         cv_flow_drain(flow);
     flow->books->filtered += fate == CV_ITEM_FILTERED;
-    if (fate == CV_ITEM_REJECTED && !cv_run_halted(run))
+    bool rejected = fate == CV_ITEM_REJECTED && !cv_run_halted(run);
+    if (rejected && cv_chain_is_all_or_nothing(chain))
+        fail_at_item(flow, &cause);
+    else if (rejected)
         reject_item(flow, cursor, scope, raw, cv_chain_partial(chain), &cause);
     else if (cursor && !run->limit_cut_item)
         cv_cursor_settle(cursor, false);

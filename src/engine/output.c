@@ -133,7 +133,9 @@ bool cv_port_flush(void *context, cv_nanos *again) {
     bool stopping = run->env.stopping(run);
     if (stopping) /* the item in hand is cut short, so no position may pass it */
         port->flow->group->spoiled = port->flow->group->tainted = true;
-    return !stopping && !cv_run_halted(run);
+    if (stopping && !port->flow->group->live)
+        cv_flow_abandon(port->flow);
+    return !stopping && !port->flow->failed && !cv_run_halted(run);
 }
 
 void cv_flow_drain(cv_flow *flow) {

@@ -41,7 +41,15 @@ void cv_chain_free(cv_chain *chain) {
     free(chain);
 }
 
+bool cv_chain_is_all_or_nothing(const cv_chain *chain) {
+    for (const cv_emitter *stage = chain->stages; stage->step; stage++)
+        if (stage->step->type->reads_a_list)
+            return true;
+    return false;
+}
+
 static void reject(cv_chain *chain, const cv_err *fault) {
+    chain->closed |= cv_chain_is_all_or_nothing(chain);
     if (chain->fate != CV_ITEM_REJECTED)
         *chain->err = *fault;
     chain->fate = CV_ITEM_REJECTED;
@@ -129,6 +137,7 @@ cv_item_fate cv_chain_run(cv_chain *chain, const cv_scope *scope, bool raw, cv_e
     chain->err = err;
     chain->partial.len = 0;
     chain->fate = CV_ITEM_FILTERED;
+    chain->closed = false;
     cv_emit_value(chain->stages, scope->item);
     cv_batch_truncate(chain->outlet.batch, chain->outlet.batch->records.count);
     return chain->fate;

@@ -25,4 +25,6 @@ cv_chain *cv_chain_new(cv_steps steps, cv_chain_outlet outlet);
 cv_item_fate cv_chain_run(cv_chain *chain, const cv_scope *scope, bool raw, cv_err *err);
 /* What a step had made of the item that it just rejected; often nothing. */
 cv_str cv_chain_partial(const cv_chain *chain);
+/* Whether a rejected item fails the stream. */
+bool cv_chain_is_all_or_nothing(const cv_chain *chain);
 void cv_chain_free(cv_chain *chain); /* accepts NULL */
