@@ -146,7 +146,9 @@ bool cv_js_add_bytes(cv_js *js, JSValueConst array, cv_buf *out) {
         CV_AUTO(cv_js_value) item = {js->context, JS_GetPropertyUint32(js->context, array, i)};
         if (JS_IsException(item.value))
             return false;
-        if (!JS_IsNumber(item.value) || JS_ToUint32(js->context, &byte, item.value) < 0)
+        if (JS_VALUE_GET_TAG(item.value) == JS_TAG_INT)
+            byte = (uint32_t)JS_VALUE_GET_INT(item.value);
+        else if (!JS_IsNumber(item.value) || JS_ToUint32(js->context, &byte, item.value) < 0)
             return REFUSE(js->context, "element %u of an array of bytes is no number", i);
         cv_buf_addc(out, (char)byte);
     }

@@ -6,6 +6,9 @@
 static const char char_codes[] =
     "for (const make of [String.fromCharCode, String.fromCodePoint]) {\n"
     "  const apply = (self, codes) => {\n"
+    "    if (codes?.length <= 32768) return Reflect.apply(make, self, codes);\n"
+    "    const text = host.fromBytes(codes, codes?.length);\n"
+    "    if (text !== undefined) return text;\n"
     "    const pieces = [];\n"
     "    for (let at = 0; at < codes?.length; at += 32768)\n"
     "      pieces.push(Reflect.apply(make, self, Array.prototype.slice.call(codes, at,\n"

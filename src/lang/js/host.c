@@ -37,6 +37,25 @@ static JSValue parse_json(JSContext *context, JSValueConst self, int count,
     return cv_js_from_json(JS_GetContextOpaque(context), json.root);
 }
 
+/* fromBytes(list, length) gives a character for each byte, or undefined if one is no byte. */
+static JSValue from_bytes(JSContext *context, JSValueConst self, int count,
+                          JSValueConst *arguments) {
+    CV_AUTO(cv_buf) text = {0};
+    int length = JS_VALUE_GET_TAG(arguments[1]) == JS_TAG_INT ? JS_VALUE_GET_INT(arguments[1]) : 0;
+    for (int i = 0; i < length; i++) {
+        JSValue item = JS_GetPropertyUint32(context, arguments[0], (uint32_t)i);
+        if (JS_VALUE_GET_TAG(item) != JS_TAG_INT || (uint32_t)JS_VALUE_GET_INT(item) > UINT8_MAX) {
+            JS_FreeValue(context, item);
+            return JS_IsException(item) ? item : JS_UNDEFINED;
+        }
+        if (JS_VALUE_GET_INT(item) < 0x80)
+            cv_buf_addc(&text, (char)JS_VALUE_GET_INT(item));
+        else
+            cv_utf8_encode(JS_VALUE_GET_INT(item), &text);
+    }
+    return length ? new_string(context, cv_buf_str(&text)) : JS_UNDEFINED;
+}
+
 /* decodeForm(text) */
 static JSValue decode_form(JSContext *context, JSValueConst self, int count,
                            JSValueConst *arguments) {
@@ -131,6 +150,7 @@ JSValue cv_js_host(cv_js *js) {
     JSValue host = JS_NewObjectProto(js->context, JS_NULL);
     add_function(js->context, host, "say", say, 2);
     add_function(js->context, host, "parseJson", parse_json, 1);
+    add_function(js->context, host, "fromBytes", from_bytes, 2);
     add_function(js->context, host, "decodeForm", decode_form, 1);
     add_function(js->context, host, "parseUrl", parse_url, 1);
     if (js->options.with_require) {

@@ -106,10 +106,12 @@ JSValue cv_js_from_json_lazily(cv_js *js, yyjson_val *value, int levels) {
     return convert(js, value, JS_ATOM_NULL, levels);
 }
 
+/* Setting has a fast path for the end of an array, which defining lacks. */
 JSValue cv_js_from_bytes(cv_js *js, cv_str bytes) {
     JSValue array = JS_NewArray(js->context);
     for (size_t i = 0; !JS_IsException(array) && i < bytes.len; i++)
-        if (!define_element(js, array, i, JS_NewInt32(js->context, (unsigned char)bytes.ptr[i])))
+        if (JS_SetPropertyUint32(js->context, array, (uint32_t)i,
+ JS_NewInt32(js->context, (unsigned char)bytes.ptr[i])) < 0)
             return abandon(js, array);
     return array;
 }
