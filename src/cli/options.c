@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/file.h"
+#include "cli/monitor.h"
 #include "config/document.h"
 #include "dialect/dialect.h"
 #include "http/url.h"
@@ -40,6 +41,10 @@ static const cv_field options[] = {
      "A,B", CV_VERBATIM},
     {"--relation-labels", cv_as_text, AT(relation_labels), "the same for relations", "A,B",
      CV_VERBATIM},
+    {"--metrics", cv_as_text, AT(metrics), "serve Prometheus metrics at PORT or HOST:PORT", "ADDR",
+     CV_VERBATIM | CV_REQUIRED},
+    {"--log-format", cv_as_choice, AT(log_format), "write messages as text or as json", "FORMAT",
+     CV_VERBATIM, (const char *const[]){"text", "json", NULL}},
     {"-q", cv_as_bool, AT(quiet), "say nothing but errors"},
     {"-v", cv_as_bool, AT(verbose), "also name each request"},
 };
@@ -118,6 +123,8 @@ bool cv_invocation_load(cv_invocation *invocation, cv_log *log, int argc, char *
     *d = (cv_decoder){&invocation->arena, log, &invocation->variables};
     if (!read_arguments(invocation, argv, err))
         return false;
+    if (invocation->log_format == CV_LOG_AS_JSON)
+        log->write = cv_print_json_message;
     log->most_detail = invocation->verbose ? CV_LOG_DEBUG
                        : invocation->quiet ? CV_LOG_ERROR
                                            : CV_LOG_INFO;

@@ -12,6 +12,8 @@ typedef struct {
     cv_texts headers; /* these three go with a URL */
     const char *items, *cacert;
     bool takes_url; /* set by the command: file may be a URL, and document then stays NULL */
+    const char *metrics;
+    enum { CV_LOG_AS_TEXT, CV_LOG_AS_JSON } log_format;
     bool quiet, verbose;
     cv_overrides overrides;
     cv_run_options run;

@@ -1,4 +1,5 @@
 /* culvert run and culvert redrive. */
+#include "cli/monitor.h"
 #include "cli/options.h"
 
 #include <signal.h>
@@ -29,6 +30,10 @@ static cv_exit execute(cv_invocation *invocation, cv_log *log) {
     const cv_plan *plan = invocation->plan;
     cv_books *books = CV_ARENA_ARRAY(&invocation->arena, cv_books, plan->stream_count);
     cv_nanos started = cv_now();
+    CV_AUTO(cv_monitor) monitor = {0};
+    cv_err err;
+    if (!cv_monitor_start(&monitor, invocation->metrics, log, &err))
+        return cv_exit_with(log, CV_EXIT_USAGE, &err);
     stop_on_signals(&invocation->run);
     cv_run_outcome outcome = cv_run_plan(plan, &invocation->run, log, books);
     if (outcome == CV_RUN_REFUSED)
@@ -36,7 +41,6 @@ static cv_exit execute(cv_invocation *invocation, cv_log *log) {
     cv_exit status = outcome == CV_RUN_COMPLETE ? CV_EXIT_OK : CV_EXIT_FAILED;
     if (outcome != CV_RUN_PIPE_CLOSED)
         cv_print_summary(log, plan, books);
-    cv_err err;
     if (invocation->report &&
         !cv_write_report(invocation->report, plan, books, status, cv_now() - started, &err))
         return cv_exit_with(log, CV_EXIT_FAILED, &err);

@@ -14,6 +14,14 @@ static const cv_store_type *const types[] = {
     &cv_kafka_store,  &cv_neo4j_store,  &cv_windows_store,  &cv_records_store,
     &cv_script_store, &cv_lines_store,  &cv_file_store};
 
+/* A build may leave these out. */
+static const struct {
+    const cv_store_type *type;
+    const char *scheme, *library;
+} optional[] = {{&cv_postgres_store, "postgresql://", "libpq"},
+                {&cv_postgres_store, "postgres://", "libpq"},
+                {&cv_kafka_store, "kafka://", "librdkafka"}};
+
 static bool find_type(cv_decoder *d, const cv_node *map, cv_store *store, cv_err *err) {
     for (size_t i = 0; i < CV_COUNT(types); i++)
         if (types[i] && types[i]->key && cv_node_get(map, types[i]->key)) {
@@ -27,6 +35,11 @@ static bool find_type(cv_decoder *d, const cv_node *map, cv_store *store, cv_err
         return cv_fail_at(err, map->pos, "a store is a path or URL, or a mapping with 'url'");
     if (!cv_decode_scalar(d, url_node, CV_URL, &url, err))
         return false;
+    for (size_t i = 0; i < CV_COUNT(optional); i++)
+        if (!optional[i].type && cv_str_starts(url.text, optional[i].scheme))
+            return cv_fail_at(err, url_node->pos,
+                              "%s needs %s, and this culvert was built without it",
+                              optional[i].scheme, optional[i].library);
     for (size_t i = 0; i < CV_COUNT(types); i++)
         if (types[i] && types[i]->claims && types[i]->claims(url.text)) {
             store->type = types[i];
