@@ -40,3 +40,13 @@ endfunction()
 write_pkg_config(culvert.pc ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR})
 
 add_custom_target(library DEPENDS culvert-shared culvert-static)
+
+foreach(example pull push)
+  add_executable(example-${example} EXCLUDE_FROM_ALL examples/library/${example}.c)
+  target_include_directories(example-${example} PRIVATE include)
+  target_link_libraries(example-${example} PRIVATE culvert-shared)
+  add_dependencies(library example-${example})
+endforeach()
+if(TARGET unit-tests)
+  add_dependencies(unit-tests library)
+endif()

@@ -95,8 +95,9 @@ culvert_status culvert_load(culvert *pipeline, const char *name, const char *tex
 
 #define CULVERT_FOREVER (-1)
 
-/* Waits for the next records, which are valid until the next pull. A host that pulls slowly slows
- * the source. Gives:
+/* Waits for the next records, which are valid until the next pull. They lie one after another, each
+ * followed by a newline, so JSON records are JSON Lines as they stand. A host that pulls slowly
+ * slows the source. Gives:
  *
  *   CULVERT_OK          *count is 0 only if timeout_ms has passed.
  *   CULVERT_CHECKPOINT  with any number of records. No more come until the host has made these and

@@ -38,6 +38,7 @@ typedef struct {
     const cv_stream *stream;       /* that reads "-", if one does */
     const culvert_record *records; /* the host's, until the push returns */
     bool active, stepwise;
+    bool unsettled, settling;    /* the engine owes an acknowledgement, and has been asked for it */
     size_t count, read, settled; /* from settled up to read, records are in the engine */
     size_t last_failed;
     struct cv_pushed *pushed; /* for each record */
@@ -74,7 +75,7 @@ struct culvert {
 };
 
 /* Holds the pipeline's lock until the scope ends. */
-#define CV_LOCK(pipeline) CV_AUTO(cv_locked) locked = cv_lock(pipeline)
+#define CV_LOCK(pipeline) CV_AUTO(cv_locked) locked __attribute__((unused)) = cv_lock(pipeline)
 typedef culvert *cv_locked;
 
 static inline cv_locked cv_lock(culvert *pipeline) {

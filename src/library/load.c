@@ -80,7 +80,7 @@ static bool prepare_store(cv_decoder *d, const cv_node *node, cv_store *store, c
     culvert *pipeline = d->log->host;
     *(culvert **)store->options = pipeline;
     store->label = "the host";
-    store->in_turn = store->endless = store->awaited = true;
+    store->in_turn = store->endless = true;
     store->resumable = pipeline->state != NULL;
     return true;
 }

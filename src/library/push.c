@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 struct cv_pushed {
-    uint64_t hash;
+    uint64_t hash; /* 0 until a failure is looked for */
     const char *failure;
 };
 
@@ -52,16 +52,21 @@ static const char *word_failure(culvert *pipeline, const char *preface, const cv
     return cv_arena_str(&pipeline->in.arena, cv_buf_str(&text));
 }
 
+static cv_str text_of(const culvert_record *record) {
+    return record->size ? (cv_str){record->data, record->size} : CV_STR("");
+}
+
 static bool add_record(cv_inbox *in, const culvert_record *record, cv_batch *out, cv_err *err) {
-    cv_str text = record->size ? (cv_str){record->data, record->size} : CV_STR("");
+    cv_str text = text_of(record);
     if (text.len > CV_RECORD_MAX_BYTES)
         return cv_fail(err, "the record is over the limit of %zu MiB",
                        CV_RECORD_MAX_BYTES / CV_MIB);
     if (record->is_text && !cv_utf8_valid(text))
         return cv_fail(err, "the record is not UTF-8");
-    if (!record->is_text && !cv_json_parse(&in->parsed, text, err))
+    bool as_it_is = record->is_text || in->stream->source->is_parsed;
+    if (!as_it_is && !cv_json_parse(&in->parsed, text, err))
         return false;
-    if (record->is_text)
+    if (as_it_is)
         cv_buf_add(&out->text, text);
     else
         cv_json_write(&out->text, in->parsed.root);
@@ -72,6 +77,7 @@ static bool add_record(cv_inbox *in, const culvert_record *record, cv_batch *out
 static void settle(culvert *pipeline) {
     cv_inbox *in = &pipeline->in;
     in->settled = in->read;
+    in->unsettled = in->settling = false;
     if (in->settled < in->count)
         return;
     in->active = false;
@@ -81,24 +87,26 @@ static void settle(culvert *pipeline) {
 static cv_read_status source_read(void *source, cv_batch *out, cv_wait *wait, cv_err *err) {
     culvert *pipeline = source;
     cv_inbox *in = &pipeline->in;
-    CV_AUTO(cv_buf) scratch = {0};
     eventfd_read(in->wake_fd, &(eventfd_t){0});
     wait->fd = in->wake_fd;
     CV_LOCK(pipeline);
     if (!in->active || pipeline->final)
         return CV_READ_WAIT;
-    for (; in->read < in->count && !(in->stepwise && out->records.count); in->read++) {
-        struct cv_pushed *pushed = &in->pushed[in->read];
-        cv_err cause;
-        if (add_record(in, &in->records[in->read], out, &cause))
-            pushed->hash = cv_hash(cv_batch_json(out, out->records.count - 1, &scratch), 0);
-        else
-            pushed->failure = word_failure(pipeline, "", &cause);
+    if (in->settling) {
+        cv_err_set(err, (cv_pos){0}, "after that failure, no delivery can be confirmed");
+        return CV_READ_FAILED;
     }
-    if (out->records.count)
-        return CV_READ_RECORDS;
-    settle(pipeline);
-    return CV_READ_WAIT;
+    for (size_t enough = in->stepwise ? 1 : CV_BATCH_BYTES;
+         in->read < in->count && out->text.len < enough; in->read++) {
+        cv_err cause;
+        if (!add_record(in, &in->records[in->read], out, &cause))
+            in->pushed[in->read].failure = word_failure(pipeline, "", &cause);
+    }
+    in->unsettled |= out->records.count > 0;
+    if (!in->unsettled)
+        settle(pipeline);
+    wait->for_acknowledge = in->settling = in->unsettled && (in->stepwise || in->read == in->count);
+    return out->records.count ? CV_READ_RECORDS : CV_READ_WAIT;
 }
 
 static bool source_acknowledge(void *source, cv_err *err) {
@@ -117,6 +125,21 @@ const cv_source_type cv_inbox_source = {.open = source_open,
                                         .acknowledge = source_acknowledge,
                                         .close = source_close};
 
+/* Of the record as the engine would name it. */
+static uint64_t hash_of(cv_inbox *in, size_t index) {
+    if (in->pushed[index].hash)
+        return in->pushed[index].hash;
+    const culvert_record *record = &in->records[index];
+    CV_AUTO(cv_buf) json = {0};
+    cv_err ignored;
+    if (!record->is_text && record->size <= CV_RECORD_MAX_BYTES &&
+        cv_json_parse(&in->parsed, text_of(record), &ignored))
+        cv_json_write(&json, in->parsed.root);
+    else
+        cv_json_write_string(&json, text_of(record));
+    return in->pushed[index].hash = cv_hash(cv_buf_str(&json), 0);
+}
+
 /* Failures come roughly in order, so the search starts at the last one. Of equal records, it
  * prefers one that has not failed yet. */
 static struct cv_pushed *recognise(cv_inbox *in, uint64_t hash) {
@@ -125,7 +148,7 @@ static struct cv_pushed *recognise(cv_inbox *in, uint64_t hash) {
     for (size_t i = 0; i < count; i++) {
         size_t at = (in->last_failed + i) % count;
         struct cv_pushed *pushed = &in->pushed[in->settled + at];
-        if (pushed->hash == hash && !pushed->failure) {
+        if (hash_of(in, in->settled + at) == hash && !pushed->failure) {
             in->last_failed = at;
             return pushed;
         }
