@@ -1,9 +1,9 @@
 /* From text of any format to JSON: one document, or for a huge body an outline and slices. */
 #include "base/encode.h"
 #include "codec/charset.h"
-#include "codec/split.h"
 #include "codec/yaml.h"
 #include "engine/page_parts.h"
+#include "items/split.h"
 
 #include <inttypes.h>
 

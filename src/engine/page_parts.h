@@ -1,9 +1,9 @@
 /* page_parts.h: what the files behind page.h share. */
 #pragma once
 
-#include "codec/rows.h"
-#include "codec/xml.h"
 #include "engine/page.h"
+#include "items/rows.h"
+#include "items/xml.h"
 
 /* A larger body is read a slice at a time, where its format and the items path allow. */
 #define CV_PAGE_HUGE_BYTES (2 * CV_MIB)

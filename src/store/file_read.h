@@ -1,7 +1,7 @@
 /* file_read.h: records from a file or a pipe, at flat memory. */
 #pragma once
 
-#include "codec/rows.h"
+#include "items/rows.h"
 #include "store/store.h"
 
 /* The options of the file and stdio stores. */

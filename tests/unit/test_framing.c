@@ -1,7 +1,7 @@
 /* Whatever reads chunks must give the same result wherever they break. */
 #include "codec/charset.h"
-#include "codec/rows.h"
 #include "codec/sse.h"
+#include "items/rows.h"
 
 #include <setjmp.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codec/batch.h"
-#include "codec/items.h"
+#include "items/items.h"
 
 enum { CV_XML_MAX_DEPTH = 200 };
 

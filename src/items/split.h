@@ -4,7 +4,7 @@
 #pragma once
 
 #include "codec/delimited.h"
-#include "codec/items.h"
+#include "items/items.h"
 
 /* Start with {.path = ...}: where the array is, with no negative index. */
 typedef struct {

@@ -1,8 +1,8 @@
-#include "codec/rows.h"
+#include "items/rows.h"
 
 #include "base/encode.h"
-#include "codec/split.h"
 #include "codec/sse.h"
+#include "items/split.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* The JSON of the open elements' members lies on one stack. When an element ends, its members are
  * grouped by name into an object, which takes their place. */
-#include "codec/xml.h"
+#include "items/xml.h"
 
 #include "base/table.h"
 #include "codec/delimited.h"

@@ -1,4 +1,4 @@
-#include "codec/items.h"
+#include "items/items.h"
 
 cv_path_prefix cv_items_prefix(const cv_jsonpath *path) {
     return path ? cv_jsonpath_prefix(path) : (cv_path_prefix){.then = CV_PATH_ENDS};

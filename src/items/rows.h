@@ -4,7 +4,7 @@
 
 #include "codec/csv.h"
 #include "codec/format.h"
-#include "codec/items.h"
+#include "items/items.h"
 
 typedef struct {
     cv_format format;         /* not XML or YAML; text gives a raw record for each line */

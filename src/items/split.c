@@ -1,4 +1,4 @@
-#include "codec/split.h"
+#include "items/split.h"
 
 /* Returns what follows the closing quote, or end. */
 static inline const char *pass_string(cv_split *split, const char *at, const char *end) {
