@@ -5,10 +5,15 @@ struct cv_redrive {
     size_t next_store;
     void *source; /* of the store before that one, while it is being read */
     cv_batch letters;
+    cv_store_env env;
+    /* For each store that keeps its own position: its source, until the letters are done with. */
+    void **to_acknowledge;
 };
 
 void cv_redrive_open(cv_run *run) {
     run->redrive = CV_NEW(struct cv_redrive);
+    run->redrive->to_acknowledge =
+        CV_ARENA_ARRAY(&run->arena, void *, run->options->letter_source_count);
 }
 
 static const cv_store *store_in_hand(const cv_run *run) {
@@ -105,7 +110,9 @@ static void take_letter(cv_run *run, cv_str text) {
 }
 
 static void close_source(cv_run *run) {
-    if (run->redrive->source)
+    if (run->redrive->source && store_in_hand(run)->type->source->acknowledge)
+        run->redrive->to_acknowledge[run->redrive->next_store - 1] = run->redrive->source;
+    else if (run->redrive->source)
         store_in_hand(run)->type->source->close(run->redrive->source);
     run->redrive->source = NULL;
 }
@@ -123,8 +130,10 @@ void cv_redrive_advance(cv_run *run) {
     redrive->next_store += !redrive->source;
     const cv_store *store = store_in_hand(run);
     cv_read_status status = CV_READ_FAILED;
+    redrive->env = run->env;
+    redrive->env.once = true;
     if (redrive->source ||
-        store->type->source->open(store->options, &run->env, NULL, &redrive->source, &err))
+        store->type->source->open(store->options, &redrive->env, NULL, &redrive->source, &err))
         status = cv_run_read(run, store, redrive->source, &redrive->letters, &err);
     if (status == CV_READ_FAILED) {
         cv_run_break(run, &err);
@@ -151,12 +160,23 @@ void cv_redrive_finish(cv_run *run) {
             cv_run_break(run, &err);
     if (!run->broken)
         cv_run_checkpoint(run);
+    CV_EACH_FLOW (flow, run)
+        if (flow->group->spoiled)
+            return;
+    for (size_t i = 0; i < run->options->letter_source_count && !run->broken; i++) {
+        void *source = run->redrive->to_acknowledge[i];
+        if (source && !run->options->letter_sources[i]->type->source->acknowledge(source, &err))
+            cv_run_break(run, &err);
+    }
 }
 
 void cv_redrive_close(cv_run *run) {
     if (!run->redrive)
         return;
     close_source(run);
+    for (size_t i = 0; i < run->options->letter_source_count; i++)
+        if (run->redrive->to_acknowledge[i])
+            run->options->letter_sources[i]->type->source->close(run->redrive->to_acknowledge[i]);
     cv_batch_drop(&run->redrive->letters);
     free(run->redrive);
 }
