@@ -57,10 +57,11 @@ static bool looks_like_recipe(cv_str text) {
     if (is_flow)
         return cv_str_has(text, "tengo") && cv_str_has(text, "engine") &&
                !cv_str_has(text, "\"streams\"");
+    char line_end = cv_str_has(text, "\n") ? '\n' : '\r';
     size_t top = SIZE_MAX;
     bool has_source = false, has_streams = false;
     while (text.len) {
-        cv_str line = cv_str_cut(&text, '\n'), content = cv_str_trim(line);
+        cv_str line = cv_str_cut(&text, line_end), content = cv_str_trim(line);
         if (!content.len ||
             !(isalpha((unsigned char)content.ptr[0]) || strchr("\"'", content.ptr[0])))
             continue;

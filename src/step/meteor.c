@@ -52,20 +52,20 @@ static cv_tengo_value emit(const cv_tengo_call *call) {
     cv_tengo_value entity = call->args[0];
     if (!cv_tengo_is_map(entity))
         return cv_tengo_bad_argument(call, 0, "map");
-    cv_buf *out = cv_emit_begin(script->out);
+    cv_buf *out = cv_meteor_record_begin(script);
     cv_err err;
     cv_buf_addc(out, '{');
     if (!cv_meteor_write_edges(call->vm, entity, call->args + 1, call->count - 1, out, &err) ||
         !cv_meteor_write_entity(call->vm, entity, CV_EXTRAS_ARE_PROPERTIES, out, &err))
         return cv_tengo_raise(call->vm, "emit: %s", err.text);
     cv_buf_addc(out, '}');
-    return cv_tengo_stopped(call->vm) ? cv_tengo_undefined() : cv_meteor_script_emitted(script);
+    return cv_meteor_record_end(script);
 }
 
 static const cv_tengo_function functions[] = {
     {"new_entity", new_entity, 1, 1},
     {"new_asset", new_entity, 1, 1, .variant = true},
-    {"emit", emit, 1, CV_TENGO_ANY_COUNT, .waits = true},
+    {"emit", emit, 1, CV_TENGO_ANY_COUNT},
     {"execute_request", cv_meteor_execute_request, 1, CV_TENGO_ANY_COUNT, .waits = true},
     {"exit", cv_meteor_exit, 0, CV_TENGO_ANY_COUNT},
     {0},
@@ -137,4 +137,5 @@ const cv_step_type cv_meteor_step = {
     .emits = CV_EMITS_RECORDS,
     .compile = compile,
     .apply = apply,
+    .reads_a_list = true,
 };

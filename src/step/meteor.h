@@ -55,6 +55,7 @@ typedef struct {
     const cv_scope *scope;
     cv_emitter *out;
     size_t emitted; /* since the clock was last restarted */
+    bool in_record; /* one is half written, so nothing may be flushed */
     cv_nanos next_flush;
 } cv_meteor_script;
 
@@ -65,8 +66,10 @@ bool cv_meteor_script_compile(cv_decoder *d, cv_meteor_script *script, const cha
 /* Begin, set the globals, then run. A run that the emitter's closing cuts short is no failure. */
 void cv_meteor_script_begin(cv_meteor_script *script, const cv_scope *scope, cv_emitter *out);
 bool cv_meteor_script_run(cv_meteor_script *script, cv_err *err);
-/* Ends the record that a host function has begun, and gives that function's result. */
-cv_tengo_value cv_meteor_script_emitted(cv_meteor_script *script);
+/* A host function writes a record between these two. The second gives that function's result.
+ * Time in the later steps does not count against the script, as a record restarts its clock. */
+cv_buf *cv_meteor_record_begin(cv_meteor_script *script);
+cv_tengo_value cv_meteor_record_end(cv_meteor_script *script);
 /* Puts the value in script->json. */
 bool cv_meteor_script_parse(cv_meteor_script *script, cv_tengo_value value, cv_err *err);
 cv_tengo_value cv_meteor_exit(const cv_tengo_call *call);

@@ -2,9 +2,9 @@
 #include "base/encode.h"
 #include "step/meteor.h"
 
-enum { NO_KEY = 5, LENGTH_DELIMITED = 2 };
-static const char *const key_names[] = {"urn",    "type", "name", "description",
-                                        "source", "none", NULL};
+enum { LENGTH_DELIMITED = 2 };
+/* In the order of their protobuf numbers. */
+static const char *const key_names[] = {"urn", "type", "name", "description", "source", NULL};
 static const char *const globals[] = {"entity", NULL};
 
 typedef struct {
@@ -33,7 +33,7 @@ static cv_tengo_value sink(const cv_tengo_call *call) {
     cv_meteor_script *script = call->host;
     if (!cv_tengo_is_map(call->args[0]))
         return cv_tengo_bad_argument(call, 0, "map");
-    cv_buf *out = cv_emit_begin(script->out);
+    cv_buf *out = cv_meteor_record_begin(script);
     cv_err err;
     cv_buf_adds(out, "{\"entity\":");
     cv_json_write(out, yyjson_obj_get(script->scope->item, "entity"));
@@ -41,7 +41,7 @@ static cv_tengo_value sink(const cv_tengo_call *call) {
     if (!cv_tengo_to_json(call->vm, call->args[0], true, out, &err))
         return cv_tengo_raise(call->vm, "sink: %s", err.text);
     cv_buf_addc(out, '}');
-    return cv_meteor_script_emitted(script);
+    return cv_meteor_record_end(script);
 }
 
 static void release(void *step) {
@@ -52,7 +52,7 @@ static void release(void *step) {
 
 static bool compile(cv_decoder *d, const cv_node *node, void **step, cv_err *err) {
     static const cv_tengo_function sink_functions[] = {
-        {"sink", sink, 1, 1, .waits = true}, {"exit", cv_meteor_exit, 0, CV_TENGO_ANY_COUNT}, {0}};
+        {"sink", sink, 1, 1}, {"exit", cv_meteor_exit, 0, CV_TENGO_ANY_COUNT}, {0}};
     processor *p = *step = CV_ARENA_NEW(d->arena, processor);
     cv_arena_defer(d->arena, release, p);
     if (!cv_decode(d, node, fields, p, err))
@@ -83,17 +83,15 @@ static void add_base64(const char *key, cv_str bytes, cv_buf *out) {
 /* The key is a protobuf Entity that has only the one field. */
 static bool write_message(processor *p, yyjson_val *record, yyjson_val *entity, cv_buf *out,
                           cv_err *err) {
-    if (p->key != NO_KEY) {
-        cv_str text = cv_json_str(yyjson_obj_get(entity, key_names[p->key]));
-        if (!text.len)
-            return cv_fail(err, "the entity has no '%s' to be its Kafka key", key_names[p->key]);
-        p->bytes.len = 0;
-        cv_buf_addc(&p->bytes, (char)((p->key + 1) << 3 | LENGTH_DELIMITED));
-        for (size_t rest = text.len; rest; rest >>= 7)
-            cv_buf_addc(&p->bytes, (char)((rest & 0x7f) | (rest >> 7 ? 0x80 : 0)));
-        cv_buf_add(&p->bytes, text);
-        add_base64("key", cv_buf_str(&p->bytes), out);
-    }
+    cv_str text = cv_json_str(yyjson_obj_get(entity, key_names[p->key]));
+    if (!text.len)
+        return cv_fail(err, "the entity has no '%s' to be its Kafka key", key_names[p->key]);
+    p->bytes.len = 0;
+    cv_buf_addc(&p->bytes, (char)((p->key + 1) << 3 | LENGTH_DELIMITED));
+    for (size_t rest = text.len; rest; rest >>= 7)
+        cv_buf_addc(&p->bytes, (char)((rest & 0x7f) | (rest >> 7 ? 0x80 : 0)));
+    cv_buf_add(&p->bytes, text);
+    add_base64("key", cv_buf_str(&p->bytes), out);
     p->bytes.len = 0;
     cv_json_write(&p->bytes, record);
     add_base64("value", cv_buf_str(&p->bytes), out);

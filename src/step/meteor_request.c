@@ -132,6 +132,7 @@ static bool read_members(cv_arena *arena, yyjson_val *map, yyjson_val *before,
                          cv_meteor_request *out, key *at_fault, cv_err *err) {
     if (!yyjson_is_obj(map))
         return cv_fail(err, "expected a map, found %s", cv_json_kind(map));
+    yyjson_val *given[KEYS + 1] = {0};
     yyjson_obj_iter names = yyjson_obj_iter_with(map);
     for (yyjson_val *name; (name = yyjson_obj_iter_next(&names));) {
         yyjson_val *value = yyjson_obj_iter_get_val(name),
@@ -140,6 +141,9 @@ static bool read_members(cv_arena *arena, yyjson_val *map, yyjson_val *before,
         if (which == KEYS && !before)
             return cv_fail_unknown(err, (cv_pos){0}, "key", cv_arena_str(arena, cv_json_str(name)),
                                    recipe_names, KEYS, sizeof *recipe_names);
+        if (!before && given[which] && !cv_json_equal(value, given[which]))
+            return cv_fail(err, "%s: it stands twice, in two spellings", recipe_names[which]);
+        given[which] = yyjson_is_null(value) ? NULL : value;
         if (which < KEYS && !cv_json_equal(value, old) &&
             !read_value(arena, which, value, old, out, err))
             return cv_wrap(err, "%s", recipe_names[which]);
@@ -301,8 +305,8 @@ static void write_member(const cv_meteor_request *request, key which, bool go_st
 static bool selects(cv_str script, const char *name) {
     CV_AUTO(cv_buf) selector = {0};
     CV_AUTO(cv_buf) index = {0};
-    cv_buf_printf(&selector, ".%s", name);
-    cv_buf_printf(&index, "\"%s\"", name);
+    cv_buf_printf(&selector, "request.%s", name);
+    cv_buf_printf(&index, "request[\"%s\"]", name);
     return cv_str_has(script, cv_buf_cstr(&selector)) || cv_str_has(script, cv_buf_cstr(&index));
 }
 

@@ -36,6 +36,8 @@ static void watch(void *host) {
     if (script->emitted)
         cv_tengo_restart_clock(script->vm);
     script->emitted = 0;
+    if (script->in_record)
+        return;
     cv_nanos now = cv_now();
     if (!script->next_flush) /* a short script never flushes, so batches stay large */
         script->next_flush = now + 10 * CV_MILLISECOND;
@@ -77,6 +79,7 @@ bool cv_meteor_script_compile(cv_decoder *d, cv_meteor_script *script, const cha
 void cv_meteor_script_begin(cv_meteor_script *script, const cv_scope *scope, cv_emitter *out) {
     script->scope = scope;
     script->out = out;
+    script->in_record = false;
     script->next_flush = 0;
     script->emitted = 0;
     cv_tengo_reset(script->vm);
@@ -88,7 +91,15 @@ bool cv_meteor_script_run(cv_meteor_script *script, cv_err *err) {
     return ran || cv_emit_closed(script->out) || add_script_place(script, err);
 }
 
-cv_tengo_value cv_meteor_script_emitted(cv_meteor_script *script) {
+cv_buf *cv_meteor_record_begin(cv_meteor_script *script) {
+    script->in_record = true;
+    return cv_emit_begin(script->out);
+}
+
+cv_tengo_value cv_meteor_record_end(cv_meteor_script *script) {
+    script->in_record = false;
+    if (cv_tengo_stopped(script->vm))
+        return cv_tengo_undefined();
     cv_emit_end(script->out);
     if (++script->emitted >= RECORDS_BETWEEN_LOOKS || cv_emit_closed(script->out))
         watch(script);
