@@ -49,7 +49,8 @@ static bool fail_call(const cv_meteor_script *script, cv_call *call, const char 
     cv_buf_add(&text, cv_url_path(url));
     if (reply) {
         cv_buf_printf(&text, ": %s%sstatus %d", why ? why : "", why ? "; " : "", reply->status);
-        cv_spool_read(&reply->body, 0, CV_EXCERPT_SOURCE_BYTES, &detail, err);
+        if (why || !cv_status_is_success(reply->status)) /* a good body may hold a new token */
+            cv_spool_read(&reply->body, 0, CV_EXCERPT_SOURCE_BYTES, &detail, err);
     } else {
         cv_call_fail(call, NULL, err);
         const char *after_url = strstr(err->text, ": ");

@@ -55,8 +55,10 @@ def test_values(culvert, api, expression, expected):
 
 def test_the_form_of_a_record(culvert, api):
     script = """
-        e := {z: 1, source: "s", name: 17, urn: "u", properties: {z: 0, a: {y: 1, x: 2}}, type: true}
-        emit(e, {target_urn: "t", type: "a"}, {source: "o", properties: {p: 1}, type: "b", target_urn: 5, source_urn: "f"})
+        e := {z: 1, source: "s", name: 17, urn: "u", type: true}
+        e.properties = {z: 0, a: {y: 1, x: 2}}
+        emit(e, {target_urn: "t", type: "a"},
+             {source: "o", properties: {p: 1}, type: "b", target_urn: 5, source_urn: "f"})
         emit({description: "", properties: {}})
         import("fmt").println("to stderr")
     """
@@ -172,6 +174,7 @@ def test_before_script_takes_both_spellings(culvert, api):
         Reply("{} x"),
         Reply(""),
         Reply({}, 503),
+        Reply({"token": "plain-token"}, 201),
         Reply("plain-h and plain-q", 400),
         Reply(fault="reset"),
     ],
@@ -206,7 +209,9 @@ def test_requests_run_together_up_to_the_concurrency(culvert, serve):
     api = serve(answer)
     script = """
         all := []; for i in range(0, 9) { all = append(all, get("/" + i)) }
-        for r in execute_request(all...) { emit({v: is_error(r) ? r.value.request.url : r.body.path}) }
+        for r in execute_request(all...) {
+          emit({v: is_error(r) ? r.value.request.url : r.body.path})
+        }
     """
     result = culvert.run(recipe(api.url, with_get(api.url, script), config={"concurrency": "3"}))
     assert properties(result) == [{"v": f"{api.url * (i == 4)}/{i}"} for i in range(9)]

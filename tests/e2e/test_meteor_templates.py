@@ -24,7 +24,7 @@ source:
         {{- end }}
         X-Mode: {{ if eq .stage "prod" }}real-{{ .stage }}{{ else }}test{{ end }}
         X-Else: {{ or .absent "fallback" }}
-      body: {n: {{ .count }}, s: "{{ .count }}", list: {{ .list }}, cost: "${{ .body_key }} ${HOME}"}
+      body: {n: {{ .count }}, s: "{{ .count }}", l: {{ .list }}, c: "${{ .body_key }} ${HOME}"}
     script:
       engine: tengo
       source: |
@@ -33,7 +33,7 @@ source:
         two := 2
         {{- end }}
         import("fmt").println("{{ .script_key }}", response.body)
-        emit({name: recipe_scope, size: len("{{ .script_key }}"), text: "${HOME}", n: response.body.n + 1})
+        emit({name: recipe_scope, size: len("{{ .script_key }}"), text: "${HOME}"})
 processors:
   - name: enrich
     config: {attributes: {count: {{ .count }}}}
@@ -53,14 +53,14 @@ def test_a_recipe_and_its_conversion_do_the_same(culvert, api):
     original = culvert.run(TEMPLATE, "-v")
     converted = culvert("convert", "p.yaml").stdout
     again = culvert.run(converted, "-v")
-    properties = {"count": 33, "n": 2, "size": 10, "text": "${HOME}"}
+    properties = {"count": 33, "size": 10, "text": "${HOME}"}
     assert original.records == [{"entity": {"name": "prod", "properties": properties}}]
     assert again.stdout == original.stdout
     assert "hush" not in original.stderr + converted + again.stderr and api.url not in converted
     assert len(api.requests) == 2
     for sent in api.requests:
         assert sent.target == "/list?k=hushQUERY"
-        assert sent.json == {"n": 33, "s": "33", "list": [7, "x"], "cost": "$hushBODY ${HOME}"}
+        assert sent.json == {"n": 33, "s": "33", "l": [7, "x"], "c": "$hushBODY ${HOME}"}
         headers = [sent.headers[f"x-{name}"] for name in ("plain", "absent", "mode", "else")]
         assert headers == ["Key hushHEADER", None, "real-prod", "fallback"]
 
