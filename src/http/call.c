@@ -67,6 +67,10 @@ static void forget_reply(cv_call *call) {
     cv_spool_clear(&call->reply.body);
 }
 
+static cv_str before_path(cv_str url) {
+    return cv_str_upto(url, (size_t)(cv_url_path(url).ptr - url.ptr));
+}
+
 /* Queues the call for url, which is not one of its own buffers but for the request's. */
 static void send_to(cv_call *call, cv_str url) {
     const cv_client *client = call->client;
@@ -75,7 +79,10 @@ static void send_to(cv_call *call, cv_str url) {
     cv_buf_set(&call->reply.url, url);
     CV_AUTO(cv_buf) origin = {0};
     cv_err err;
-    if (!cv_url_origin(url, &origin, &err)) {
+    if (*client->home_origin &&
+        cv_str_eq(before_path(url), before_path(cv_str_of(client->config->home)))) {
+        cv_buf_adds(&origin, client->home_origin); /* parsing is dear beside a small call */
+    } else if (!cv_url_origin(url, &origin, &err)) {
         cv_call_abort(call, true, "%s", err.text);
         return;
     }
@@ -129,6 +136,10 @@ cv_reply *cv_call_reply(cv_call *call) {
     bool flowing = call->request.exchange != CV_WHOLE_BODY && call->head_complete &&
                    (cv_status_is_success(call->reply.status) || call->reply.status == 101);
     return flowing || (cv_call_done(call) && !call->fault) ? &call->reply : NULL;
+}
+
+int cv_call_status(const cv_call *call) {
+    return call->head_complete || !call->fault ? call->reply.status : 0;
 }
 
 bool cv_call_broke(const cv_call *call) {

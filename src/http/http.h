@@ -48,6 +48,8 @@ bool cv_call_done(const cv_call *call);
 /* The reply of an ended attempt, or NULL where no whole one came. With CV_ENDLESS_BODY, also a
  * good reply that is still coming. */
 cv_reply *cv_call_reply(cv_call *call);
+/* The status of an ended attempt, even if its body broke off; 0 where none came. */
+int cv_call_status(const cv_call *call);
 /* Whether the attempt ended without a whole reply. */
 bool cv_call_broke(const cv_call *call);
 const cv_request *cv_call_request(const cv_call *call);
