@@ -91,6 +91,9 @@ static void save_pass(cv_flow *flow, cv_buf *out) {
     cv_save_int(out, "publishing", group->phase == CV_GROUP_PUBLISHING);
     cv_save_int(out, "tainted", group->tainted);
     cv_save_int(out, "failures", CV_MAX(flow->failures - (int64_t)flow->parked.count, 0));
+    if (flow->unanswered) /* those past the limit are parked, and will be tried again */
+        cv_save_int(out, "unanswered",
+                    CV_MIN(flow->unanswered, flow->stream->on_error.accept_no_answer));
     cv_save_int(out, "unaccepted", (int64_t)flow->unaccepted);
     cv_save_int(out, "read_count", flow->read_count);
     cv_save_int(out, "read_hash", (int64_t)flow->read_hash);

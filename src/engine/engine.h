@@ -112,7 +112,7 @@ struct cv_flow {
 
     /* Saved in the state. */
     uint64_t run_id;
-    int64_t next_ordinal, failures;
+    int64_t next_ordinal, failures, unanswered;
     CV_VEC(cv_cursor_entry) cursors;
     cv_table cursor_index;
     cv_buf position;    /* JSON: of an endless source, or the validators of a poll */
@@ -237,7 +237,7 @@ enum { CV_LETTER_VERSION = 1 };
 typedef struct {
     cv_stage stage;
     cv_str record, input; /* JSON; input may be empty */
-    bool raw;
+    bool raw, unanswered;
     int status;        /* of the reply that an item came in */
     const char *table; /* the outlet and store that refused a record */
     const char *store;

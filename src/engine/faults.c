@@ -58,8 +58,9 @@ static int64_t count_failure(cv_flow *flow) {
 
 static void name_fault(cv_flow *flow, const cv_fault *fault, cv_log_level level) {
     const cv_log *log = flow->run->log;
-    if (!flow->group->live && flow->failures > MOST_FAULTS_NAMED) {
-        if (flow->failures == MOST_FAULTS_NAMED + 1)
+    int64_t count = flow->failures + flow->unanswered;
+    if (!flow->group->live && count > MOST_FAULTS_NAMED) {
+        if (count == MOST_FAULTS_NAMED + 1)
             cv_say(log, level, "%s: more failures follow; -v names them all", flow->stream->name);
         level = CV_LOG_DEBUG;
     }
@@ -78,13 +79,16 @@ bool cv_flow_fault(cv_flow *flow, const cv_fault *fault) {
     bool taken =
         options->take_fault && options->take_fault(options->fault_context, flow->stream,
                                                    fault->record, fault->input, fault->cause);
-    bool accepted =
-        count_failure(flow) <= on_error->accept || (taken && on_error->accept == CV_ACCEPT_UNSET);
+    bool apart = fault->unanswered && on_error->accept_no_answer != CV_ACCEPT_UNSET;
+    int64_t most = apart ? on_error->accept_no_answer : on_error->accept;
+    bool accepted = (apart ? ++flow->unanswered : count_failure(flow)) <= most ||
+                    (taken && most == CV_ACCEPT_UNSET);
     name_fault(flow, fault, accepted ? CV_LOG_WARNING : CV_LOG_ERROR);
-    if (!accepted && on_error->accept != CV_ACCEPT_UNSET) {
+    if (!accepted && most != CV_ACCEPT_UNSET) {
         if (!flow->failed)
-            cv_say(flow->run->log, CV_LOG_ERROR, "%s: stopping, as on_error accepts %lld failures",
-                   flow->stream->name, (long long)on_error->accept);
+            cv_say(flow->run->log, CV_LOG_ERROR,
+                   "%s: stopping, as on_error accepts %lld failures%s", flow->stream->name,
+                   (long long)most, apart ? " with no answer" : "");
         cv_flow_abandon(flow);
         return false;
     }

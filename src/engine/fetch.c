@@ -124,6 +124,7 @@ static void start_over(cv_fetch *fetch) {
 static void fail_on_call(cv_fetch *fetch, const char *why) {
     const cv_reply *reply = cv_call_reply(fetch->call);
     int status = reply ? reply->status : 0;
+    fetch->unanswered = !reply;
     fetch->was_outage = !reply || status >= 500 || status == 401 || status == 408 || status == 429;
     cv_call_fail(fetch->call, why, &fetch->failure);
     if (fetch->resumed && !fetch->was_outage && status != 403)

@@ -42,7 +42,7 @@ struct cv_fetch {
     bool resumed;     /* from an earlier try's progress, which no reply has borne out yet */
     size_t skip;      /* items of the first page that the earlier try handled */
     uint64_t skip_print;
-    bool conditional, was_outage;
+    bool conditional, was_outage, unanswered;
     cv_buf validators; /* JSON, of a list that was one page */
     cv_err failure;
 };

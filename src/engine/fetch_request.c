@@ -26,6 +26,10 @@ static uint64_t identify(const cv_fetch *fetch) {
             id = cv_hash(
                 cv_headers_get(cv_buf_str(&fetch->plain.headers), cv_str_of(headers->at[i].name)),
                 id);
+    cv_texts varying = stream->request->varying_headers;
+    for (size_t i = 0; i < varying.count; i++)
+        id = cv_hash(cv_headers_get(cv_buf_str(&fetch->plain.headers), cv_str_of(varying.at[i])),
+                     id);
     return hash_request(&fetch->plain, id);
 }
 

@@ -51,7 +51,8 @@ static size_t most_fetches(const cv_flow *flow) {
     const cv_run *run = flow->run;
     size_t most = (size_t)CV_MIN(flow->stream->http.concurrency, 1024) * FETCHES_PER_SLOT;
     /* No write may be sent that a limit, or a stop on error, would then leave unrecorded. */
-    if (flow->stream->writes && flow->stream->on_error.accept == 0)
+    const cv_on_error *on_error = &flow->stream->on_error;
+    if (flow->stream->writes && (on_error->accept == 0 || on_error->accept_no_answer == 0))
         return 1;
     return flow->stream->writes && run->options->limit
                ? CV_MIN(most, (size_t)run->options->limit - run->written)
@@ -127,12 +128,11 @@ static void park(cv_flow *flow, cv_task *task, uint64_t cursor_id) {
         cv_table_put(&flow->parked_cursors, cursor_id, !task->progress);
 }
 
-static void fail_input(cv_flow *flow, cv_task *task, const cv_err *cause, bool was_outage,
+static void fail_input(cv_flow *flow, cv_task *task, const cv_fault *fault, bool was_outage,
                        uint64_t cursor_id) {
     bool is_half_done = cursor_id && task->progress;
     flow->books->failed_inputs++;
-    if (cv_flow_fault(
-            flow, &(cv_fault){.stage = CV_STAGE_INPUT, .record = task->input, .cause = cause})) {
+    if (cv_flow_fault(flow, fault)) {
         /* Starting it anew would repeat the pages that are written. */
         if (is_half_done)
             park(flow, task, cursor_id);
@@ -182,11 +182,13 @@ static void finish_fetch(cv_flow *flow) {
         return;
     }
     cv_err cause = fetch->failure;
+    cv_fault fault = {CV_STAGE_INPUT, fetch->task->input, .unanswered = fetch->unanswered,
+                      .cause = &cause};
     bool was_outage = fetch->was_outage;
     uint64_t cursor_id = fetch->cursor_id;
     cv_task *task = cv_fetch_free(fetch);
     if (task->input.len) {
-        fail_input(flow, task, &cause, was_outage, cursor_id);
+        fail_input(flow, task, &fault, was_outage, cursor_id);
     } else {
         cv_tasks_push(&flow->parked, task);
         cv_flow_fail(flow, &cause);

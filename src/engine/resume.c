@@ -142,6 +142,7 @@ static bool can_go_on(const cv_run *run, const cv_group *group) {
 static void restore_pass(cv_flow *flow, yyjson_val *pass) {
     flow->books->resumed = true;
     flow->failures = cv_saved_int(cv_saved(pass, "failures"));
+    flow->unanswered = cv_saved_int(cv_saved(pass, "unanswered"));
     flow->unaccepted = (uint64_t)cv_saved_int(cv_saved(pass, "unaccepted"));
     flow->read_count = cv_saved_int(cv_saved(pass, "read_count"));
     flow->read_hash = (uint64_t)cv_saved_int(cv_saved(pass, "read_hash"));

@@ -288,17 +288,24 @@ static void describe(const cv_call *call, const char *why, cv_buf *out) {
 
 bool cv_call_retry(cv_call *call, const char *why) {
     cv_client *client = call->client;
-    const cv_retry *retry = &client->config->retry;
-    if (call->attempts >= retry->attempts || may_repeat_write(call) ||
+    cv_retry retry = client->config->retry;
+    bool unanswered = call->fault && retry.no_answer.attempts;
+    int64_t failures = unanswered ? call->unanswered + 1 : call->attempts - call->unanswered;
+    if (unanswered) {
+        retry.attempts = retry.no_answer.attempts;
+        retry.delay = retry.no_answer.delay;
+    }
+    if (failures >= retry.attempts || may_repeat_write(call) ||
         (why && cv_call_got_login_page(call)))
         return false;
-    cv_nanos wait = cv_backoff(retry, call->attempts, cv_chance());
+    cv_nanos wait = cv_backoff(&retry, failures, cv_chance());
     CV_AUTO(cv_buf) text = {0};
     describe(call, why, &text);
     cv_buf_adds(&text, "; trying again in ");
     cv_duration_format(CV_MAX(wait, call->host ? call->host->paused_until - cv_now() : 0), &text);
     cv_say(client->http->log, CV_LOG_INFO, "%s", cv_buf_cstr(&text));
     client->counts.retries++;
+    call->unanswered += unanswered;
     cv_measure(client->http->log, CV_METRIC_RETRIES, route_of(call), NULL, 1);
     begin_attempt(call, cv_now() + wait);
     return true;

@@ -28,6 +28,7 @@ typedef struct cv_http_config {
 
     /* Where auth and headers may go, besides also_trust: a URL that the config names, or NULL. */
     const char *home;
+    struct cv_api *api; /* the pipeline's, or NULL */
 } cv_http_config;
 
 extern const cv_field cv_http_fields[];

@@ -60,7 +60,7 @@ struct cv_call {
     cv_call_state state;
     cv_client *client;
     cv_request request;
-    int64_t attempts;
+    int64_t attempts, unanswered; /* the second counts those that came under retry.no_answer */
     cv_nanos not_before;
     bool token_renewed;
 

@@ -10,6 +10,14 @@ static bool as_factor(cv_decoder *d, const cv_node *node, const cv_field *field,
             cv_fail_at(err, node->pos, "expected a number above 0, found '%s'", found.text.ptr));
 }
 
+static const cv_field no_answer_fields[] = {
+    {"attempts", cv_as_count, offsetof(struct cv_no_answer, attempts),
+     "Tries that may end with no reply", .flags = CV_REQUIRED | CV_POSITIVE},
+    {"delay", cv_as_duration, offsetof(struct cv_no_answer, delay), "The first wait after one",
+     "250ms"},
+    {0},
+};
+
 const cv_field cv_retry_fields[] = {
     {"attempts", cv_as_count, offsetof(cv_retry, attempts),
      "Tries for each request, the first included", "6", CV_POSITIVE},
@@ -20,6 +28,9 @@ const cv_field cv_retry_fields[] = {
      "The longest pause that a server can ask for", "1h"},
     {"statuses", cv_as_statuses, offsetof(cv_retry, statuses), "The statuses that are retried",
      "408, 429, 5xx"},
+    {"no_answer", cv_as_struct, offsetof(cv_retry, no_answer),
+     "Attempts and a delay of their own for broken connections and timeouts",
+     .detail = no_answer_fields},
     {0},
 };
 

@@ -25,6 +25,11 @@ typedef struct {
     cv_nanos delay, max_delay, max_wait;
     double factor;
     cv_statuses statuses;
+    /* With attempts, requests that get no reply are counted and delayed apart from the others. */
+    struct cv_no_answer {
+        int64_t attempts;
+        cv_nanos delay;
+    } no_answer;
 } cv_retry;
 
 extern const cv_field cv_retry_fields[];

@@ -86,6 +86,9 @@ const cv_field cv_request_fields[] = {
     {"multipart", cv_as_parts, AT(multipart), "A multipart body: each part's name and content",
      .flags = CV_SECRET_VARIABLES},
     {"file", cv_as_template, AT(file), "The path of a file whose bytes are the body"},
+    {"operation", cv_as_nothing, 0,
+     "An operation of the pipeline's api, in place of url and method"},
+    {"with", cv_as_nothing, 0, "Its parameters and body, whose texts are templates"},
     {"idempotent", cv_as_bool, AT(idempotent),
      "Whether a POST or PATCH only reads, and so can be sent again"},
     {"sort_query", cv_as_bool, AT(sort_query),
@@ -202,7 +205,7 @@ static bool render_body(const cv_request_template *template, const cv_http_confi
                 cv_request_set_file(out, cv_buf_str(&path), err)) ||
                cv_wrap(err, "file");
     }
-    if (!template->has_body)
+    if (!cv_template_is_set(&template->body))
         return true;
     cv_str type = cv_headers_get(cv_buf_str(&out->headers), CV_STR("content-type"));
     if (!type.ptr)
@@ -220,7 +223,10 @@ bool cv_request_render(const cv_request_template *template, const cv_http_config
     cv_request_copy(out, &(cv_request){.method = template->method,
                                        .repeatable = template->idempotent,
                                        .route = template->route});
-    if (!cv_request_render_url(&template->url, config->base_url, context, &out->url, err))
+    if (template->fill && !template->fill(template->filler, config, context, out, err))
+        return false;
+    if (!template->fill &&
+        !cv_request_render_url(&template->url, config->base_url, context, &out->url, err))
         return cv_wrap(err, "url");
     if (!cv_templates_each(template->query, context, add_query, &out->url, err))
         return cv_wrap(err, "query");

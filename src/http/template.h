@@ -8,6 +8,10 @@
 
 typedef struct cv_parts_template cv_parts_template;
 
+/* Makes a request's URL, and may add headers and a body. */
+typedef bool cv_request_filler(void *filler, const cv_http_config *config, const cv_render *context,
+                               cv_request *out, cv_err *err);
+
 typedef struct {
     const char *method;
     cv_template url;
@@ -24,6 +28,11 @@ typedef struct {
     const char *url_text; /* the template's source */
     /* The start of the URL, where that fixes its origin; else NULL. */
     const char *named_url;
+
+    /* For an API's operation: what stands in for url, and its headers that depend on the record. */
+    cv_request_filler *fill;
+    void *filler;
+    cv_texts varying_headers;
 } cv_request_template;
 
 extern const cv_field cv_request_fields[];

@@ -3,14 +3,6 @@
 #include "http/template.h"
 #include "http/url.h"
 
-static bool is_dot_segment(cv_str segment) {
-    if (!cv_str_starts(segment, ".") && !cv_str_starts(segment, "%"))
-        return false;
-    CV_AUTO(cv_buf) plain = {0};
-    cv_percent_decode(cv_str_upto(segment, sizeof "%2e%2e"), false, &plain);
-    return cv_str_is(cv_buf_str(&plain), ".") || cv_str_is(cv_buf_str(&plain), "..");
-}
-
 /* Both escapes set *context, to say that the path has a record's text in it. */
 static bool escape_handlebars(void *context, cv_str text, cv_buf *out, cv_err *err) {
     if (!cv_str_has(cv_buf_str(out), "?")) {
@@ -64,10 +56,8 @@ bool cv_request_render_url(const cv_template *template, const char *base_url,
         return false;
     if (url.len == 0 && !cv_template_is_constant(template))
         return cv_fail(err, "%s is empty or missing", template->source.ptr);
-    for (cv_str path = cv_url_path(cv_buf_str(&url)); path_has_text && path.len;)
-        if (is_dot_segment(cv_str_cut(&path, '/')))
-            return cv_fail(err, "a value makes a '.' or '..' segment in %.*s",
-                           CV_FMT(cv_buf_str(&url)));
+    if (path_has_text && !cv_url_check_segments(cv_buf_str(&url), err))
+        return false;
     cv_url_join(base_url, cv_buf_str(&url), out);
     return true;
 }

@@ -92,6 +92,21 @@ cv_str cv_url_query(cv_str url) {
     return url;
 }
 
+static bool is_dot_segment(cv_str segment) {
+    if (!cv_str_starts(segment, ".") && !cv_str_starts(segment, "%"))
+        return false;
+    CV_AUTO(cv_buf) plain = {0};
+    cv_percent_decode(cv_str_upto(segment, sizeof "%2e%2e"), false, &plain);
+    return cv_str_is(cv_buf_str(&plain), ".") || cv_str_is(cv_buf_str(&plain), "..");
+}
+
+bool cv_url_check_segments(cv_str url, cv_err *err) {
+    for (cv_str path = cv_url_path(url); path.len;)
+        if (is_dot_segment(cv_str_cut(&path, '/')))
+            return cv_fail(err, "a value makes a '.' or '..' segment in %.*s", CV_FMT(url));
+    return true;
+}
+
 void cv_url_add(cv_str url, cv_buf *out) {
     url = cv_str_trim(cv_str_cut(&url, '#'));
     for (size_t i = 0; i < url.len; i++) {

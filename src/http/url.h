@@ -16,6 +16,9 @@ cv_str cv_url_user_info(cv_str url);
 cv_str cv_url_path(cv_str url);
 cv_str cv_url_query(cv_str url);
 
+/* For a path with a record's text in it: fails at a '.' or '..' segment. */
+bool cv_url_check_segments(cv_str url, cv_err *err);
+
 /* Appends url without its fragment, escaping only the bytes that no URL may hold. */
 void cv_url_add(cv_str url, cv_buf *out);
 /* Appends url if it is absolute, and else base followed by url. base may be NULL. */

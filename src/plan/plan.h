@@ -68,7 +68,8 @@ typedef struct {
 } cv_rule;
 
 typedef struct {
-    int64_t accept; /* CV_ACCEPT_UNSET, or how many failures leave the exit status 0 */
+    int64_t accept;           /* CV_ACCEPT_UNSET, or how many failures leave the exit status 0 */
+    int64_t accept_no_answer; /* if set, requests that got no reply count against it instead */
     int64_t window; /* if not 0, failures count only among that many of the latest records */
     const cv_node *dead_letter_node;
     const cv_store *dead_letter;

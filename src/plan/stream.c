@@ -78,6 +78,8 @@ static bool as_accept(cv_decoder *d, const cv_node *node, const cv_field *field,
 const cv_field cv_on_error_fields[] = {
     {"accept", as_accept, offsetof(cv_on_error, accept),
      "How many failures to put up with, or 'all'; one more stops the stream"},
+    {"accept_no_answer", as_accept, offsetof(cv_on_error, accept_no_answer),
+     "The same for inputs whose request got no reply, which are then counted apart"},
     {"window", cv_as_count, offsetof(cv_on_error, window),
      "Count them only among this many of the latest records"},
     {"dead_letter", cv_as_node, offsetof(cv_on_error, dead_letter_node), "A store for what fails"},
@@ -164,7 +166,7 @@ static bool decode_http(cv_planner *planner, const cv_node *own, cv_stream *stre
 
 static bool decode_on_error(cv_planner *planner, const cv_node *own, cv_on_error *on_error,
                             cv_err *err) {
-    on_error->accept = CV_ACCEPT_UNSET;
+    on_error->accept = on_error->accept_no_answer = CV_ACCEPT_UNSET;
     const cv_node *layers[] = {planner->on_error, own};
     for (size_t i = 0; i < CV_COUNT(layers); i++)
         if (layers[i] &&
