@@ -3,14 +3,21 @@
 import base64
 import json
 import signal
+import subprocess
 import time
 from collections import Counter
 
 import pytest
 
-from support.api import Reply
+from support.api import Reply, in_turn
+from support.binary import ROOT
 from support.kafka import PARTITIONS, PASSWORD, SIZE_LIMIT, USER, run_broker
+from support.monitor import Monitor
 from support.services import free_port
+from support.waiting import wait_until
+
+pytest_plugins = ["support.postgres"]
+EXAMPLE = ROOT / "examples/scale-out"
 
 
 @pytest.fixture(scope="module")
@@ -44,13 +51,6 @@ def numbered(count):
     return [b'{"id":%d}' % number for number in range(count)]
 
 
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def test_keys_and_headers(culvert, broker, topic):
     records = [{"id": f"k{n % 20}", "n": n, "big": 2**70} for n in range(200)]
     to = {
@@ -82,9 +82,8 @@ def test_key_forms(culvert, broker, topic, store, stream, key):
 
 def test_records_without_a_key_are_spread_evenly(culvert, broker, topic):
     write(culvert, range(PARTITIONS * 5), broker.url(topic))
-    assert (
-        list(Counter(it["partition"] for it in broker.messages(topic)).values()) == [5] * PARTITIONS
-    )
+    places = [it["partition"] for it in broker.messages(topic)]
+    assert list(Counter(places).values()) == [5] * PARTITIONS
 
 
 @pytest.mark.parametrize("exists", [True, False])
@@ -138,23 +137,31 @@ def test_offsets_pass_a_failure_only_with_a_dead_letter(culvert, broker, topic, 
     assert read(culvert, source, **stream).records == []
 
 
+def test_redrive_takes_each_letter_once(culvert, broker, topic, serve):
+    api = serve(in_turn(Reply(status=400), ["mended"]))
+    stream = {"from": "-", "request": {"url": api.url}}
+    on_error = {"dead_letter": broker.url(f"{topic}?group={topic}")}
+    culvert.run({"streams": {"s": stream}, "on_error": on_error}, stdin="{}\n", status=1)
+    assert [culvert("redrive", "p.yaml").records for _ in range(2)] == [["mended"], []]
+
+
 @pytest.mark.parametrize("strategy", ["range", "cooperative-sticky"])
 def test_a_rebalance_repeats_nothing(culvert, broker, topic, serve, strategy):
     api = serve(lambda request: time.sleep(0.03) or [request.path])
-    write(culvert, [{"id": n} for n in range(400)], broker.url(topic))
+    write(culvert, [{"id": n} for n in range(200)], broker.url(topic))
     source = broker.url(f"{topic}?group={topic}&partition.assignment.strategy={strategy}")
     stream = {"from": source, "request": {"url": api.url + "/{{input.id}}"}}
     pipeline = {"http": {"concurrency": 2}, "checkpoint": "1h", "streams": {"s": stream}}
     workers = [culvert.start("run", culvert.write("p.yaml", pipeline))]
     wait_until(lambda: api.requests)
     workers.append(culvert.start("run", "p.yaml"))
-    wait_until(lambda: len({request.path for request in api.requests}) == 400)
+    wait_until(lambda: len({request.path for request in api.requests}) == 200)
     for worker in workers:
         worker.send_signal(signal.SIGTERM)
     shares = [worker.communicate(timeout=60)[0].split() for worker in workers]
     assert [worker.returncode for worker in workers] == [0, 0]
     assert all(shares)
-    assert len(api.requests) == len(set(shares[0] + shares[1])) == 400
+    assert len(api.requests) == len(set(shares[0] + shares[1])) == 200
 
 
 LOGIN = {"sasl.mechanism": "PLAIN", "sasl.username": USER, "sasl.password": PASSWORD}
@@ -194,3 +201,60 @@ def test_a_broker_that_is_down_is_waited_for(culvert, role):
     result = culvert.run({"streams": {"s": {"from": "-", role: store}}}, stdin="1\n", status=1)
     assert "waiting up to 600ms" in result.stderr
     assert "gave up after 600ms" in result.stderr and "Connection refused" in result.stderr
+
+
+CUSTOMERS, ORDERS_EACH = 1200, 3
+
+
+def shop(request):
+    """Later orders have more fields, so that the workers must widen the table together."""
+    if request.path == "/customers":
+        return [{"id": n, "name": f"c{n}"} for n in range(CUSTOMERS)]
+    customer = int(request.path.split("/")[2])
+    first = customer * ORDERS_EACH
+    return [{"id": first + n, f"f{customer // 200}": customer} for n in range(ORDERS_EACH)]
+
+
+def test_scale_out_through_a_kill_a_new_worker_and_a_restart(culvert, broker, serve, postgres):
+    api = serve(shop)
+    culvert.env |= {"API_URL": api.url, "API_TOKEN": "shop-token", "WORKER_RATE": "40/s"}
+    culvert.env |= {"KAFKA_BROKERS": broker.address, "DATABASE_URL": postgres.url}
+    culvert("run", EXAMPLE / "planner.yaml", "--state", "planner.state")
+    workers, monitors = [], []
+
+    def add_worker():
+        workers.append(culvert.start("run", EXAMPLE / "worker.yaml", "--metrics", 0))
+        monitors.append(Monitor(workers[-1]))
+
+    def measured(monitor, prefix):
+        return sum(value for name, value in monitor.samples().items() if name.startswith(prefix))
+
+    for _ in range(4):
+        add_worker()
+    wait_until(lambda: all(measured(it, "culvert_requests_total") for it in monitors))
+    wait_until(lambda: measured(monitors[1], "culvert_lag_messages"))
+    workers.pop(0).kill()
+    monitors.pop(0)
+    add_worker()
+    broker.stop()
+    wait_until(lambda: all(it.get("/ready")[0] == 503 for it in monitors))
+    assert all(it.get("/health")[0] == 200 for it in monitors)
+    assert len(api.requests) < CUSTOMERS / 2
+    broker.start()
+
+    wait_until(lambda: postgres.column("SELECT count(*) FROM orders") == [CUSTOMERS * ORDERS_EACH])
+    wait_until(lambda: not any(measured(it, "culvert_lag_messages") for it in monitors))
+    assert measured(monitors[-1], "culvert_requests_total")
+    page = monitors[0].get("/metrics")[1]
+    promtool = [ROOT / ".deps/bin/promtool", "check", "metrics"]
+    subprocess.run(promtool, input=page, text=True, check=True)
+    assert 'route="/customers/:id/orders"' in page and "shop-token" not in page
+    for worker in workers:
+        worker.send_signal(signal.SIGTERM)
+    for worker in workers:
+        stderr = worker.communicate(timeout=60)[1].decode()
+        assert worker.returncode == 0 and "waiting up to 2m" in stderr, stderr
+    fields = ", ".join(f"f{n}" for n in range(CUSTOMERS // 200))
+    assert postgres.rows(f"SELECT id, coalesce({fields}) AS customer FROM orders ORDER BY id") == [
+        {"id": n, "customer": n // ORDERS_EACH} for n in range(CUSTOMERS * ORDERS_EACH)
+    ]

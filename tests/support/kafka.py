@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from support.binary import ROOT
-from support.services import certificate, free_port, service
+from .binary import ROOT
+from .services import certificate, free_port, service
 
 JARS = ROOT / ".deps/services/kafka"
 USER, PASSWORD = "worker", "metamorphosis-secret"

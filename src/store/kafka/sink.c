@@ -41,11 +41,7 @@ static int32_t choose_partition(const rd_kafka_topic_t *topic, const void *key, 
                                 int32_t count, void *next_partition, void *message) {
     if (key)
         return rd_kafka_msg_partitioner_murmur2(topic, key, key_len, count, NULL, NULL);
-    int32_t turn = (int32_t)(atomic_fetch_add((atomic_uint *)next_partition, 1) % (unsigned)count);
-    for (int32_t skipped = 0; skipped < count; skipped++)
-        if (rd_kafka_topic_partition_available(topic, (turn + skipped) % count))
-            return (turn + skipped) % count;
-    return turn;
+    return (int32_t)(atomic_fetch_add((atomic_uint *)next_partition, 1) % (unsigned)count);
 }
 
 static void reject(kafka_sink *sink, const origin *from, cv_str record, const cv_err *cause) {

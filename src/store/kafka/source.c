@@ -341,7 +341,10 @@ static bool join_group(kafka_source *source, cv_err *err) {
     if (source->wake_fd < 0)
         return cv_fail_errno(err, "%s", client->options->name);
     rd_kafka_conf_t *conf = cv_kafka_configure(client);
-    rd_kafka_conf_set(conf, "enable.partition.eof", client->env->once ? "true" : "false", NULL, 0);
+    if (client->env->once) { /* a partition's end shows only when a fetch comes back empty */
+        rd_kafka_conf_set(conf, "enable.partition.eof", "true", NULL, 0);
+        rd_kafka_conf_set(conf, "fetch.wait.max.ms", "50", NULL, 0);
+    }
     rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
     rd_kafka_conf_set_stats_cb(conf, on_statistics);
     if (!cv_kafka_connect(client, RD_KAFKA_CONSUMER, conf, err))
