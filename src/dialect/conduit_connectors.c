@@ -71,9 +71,10 @@ void cv_conduit_trust_hosts(const cv_settings *s, const char *name, cv_node *par
         cv_str_has(cv_str_from(cv_str_upto(url, open), scheme + 3), "/"))
         return;
     cv_arena *arena = s->d->arena;
+    domain = cv_str_upto(domain, cv_str_find(domain, CV_STR("?")));
     cv_node_put(arena, cv_conduit_child(arena, parent, "http", CV_MAP), "also_trust", CV_TEXT,
                 cv_arena_printf(arena, "%.*s*.%.*s", CV_FMT(cv_str_upto(url, open)),
-                                CV_FMT(cv_str_cut(&domain, '?'))));
+                                CV_FMT(domain)));
 }
 
 static bool put_rate(const cv_settings *s, cv_node *http, cv_err *err) {
