@@ -72,9 +72,9 @@ void cv_conduit_trust_hosts(const cv_settings *s, const char *name, cv_node *par
         return;
     cv_arena *arena = s->d->arena;
     domain = cv_str_upto(domain, cv_str_find(domain, CV_STR("?")));
-    cv_node_put(arena, cv_conduit_child(arena, parent, "http", CV_MAP), "also_trust", CV_TEXT,
-                cv_arena_printf(arena, "%.*s*.%.*s", CV_FMT(cv_str_upto(url, open)),
-                                CV_FMT(domain)));
+    cv_node_put(
+        arena, cv_conduit_child(arena, parent, "http", CV_MAP), "also_trust", CV_TEXT,
+        cv_arena_printf(arena, "%.*s*.%.*s", CV_FMT(cv_str_upto(url, open)), CV_FMT(domain)));
 }
 
 static bool put_rate(const cv_settings *s, cv_node *http, cv_err *err) {

@@ -135,10 +135,14 @@ def test_a_half_written_line_waits_and_a_rotated_file_is_followed(culvert):
 
 def test_the_source_request_and_its_metadata(culvert, serve):
     headers = {"content-encoding": "gzip", "set-cookie": "sid=1", "x-a-b": "c"}
-    api = serve(in_turn(Reply(status=501), Reply(status=502), Reply(gzip.compress(b"hi"), 200, headers)))
+    api = serve(
+        in_turn(Reply(status=501), Reply(status=502), Reply(gzip.compress(b"hi"), 200, headers))
+    )
     culvert.env["ALL"] = "X-List: a, b,X-Link:<http://x>, http://y, X-Key:s3cret-value"
     settings = {"url": api.url + "/?z=1&a=x%20y", "params.a": "2&", "headers": "$ALL"}
-    result = culvert.run(pipeline(source("http", settings | {"pollingperiod": "1h"})), "--once", "-v")
+    result = culvert.run(
+        pipeline(source("http", settings | {"pollingperiod": "1h"})), "--once", "-v"
+    )
     assert [r.method for r in api.requests] == ["HEAD", "GET", "GET"]
     assert {r.target for r in api.requests} == {"/?a=x+y&a=2%26&z=1"}
     sent = [api.requests[-1].headers[name] for name in ("x-list", "x-link", "x-key")]
@@ -166,7 +170,9 @@ def scripted(culvert, api, parse=PARSE, **more):
         "script.getRequestData": culvert.write("ask.js", ASK),
         "script.parseResponse": culvert.write("parse.js", parse),
     }
-    return pipeline(source("http", {"url": api.url, "pollingPeriod": "1ms"} | scripts | QUIET | more))
+    return pipeline(
+        source("http", {"url": api.url, "pollingPeriod": "1ms"} | scripts | QUIET | more)
+    )
 
 
 def test_a_shared_position_is_saved_at_its_last_record(culvert, serve):
@@ -187,7 +193,12 @@ def test_what_a_script_sets_is_kept_and_headers_stay_at_home(culvert, serve):
     first = result.records[0]
     assert first.pop("metadata")["n"] == "1"
     payload = {"before": None, "after": raw("hi")}
-    assert first == {"position": raw("7"), "operation": "create", "key": raw("k"), "payload": payload}
+    assert first == {
+        "position": raw("7"),
+        "operation": "create",
+        "key": raw("k"),
+        "payload": payload,
+    }
 
 
 def test_a_large_page_is_read_a_character_a_byte(culvert, serve):
@@ -215,7 +226,9 @@ def test_the_destination_request(culvert, serve):
     deliver(culvert, ["{}", "", '{"b":"<","a":1.0}'], settings, processors=[DECODE])
     assert {r.target for r in api.requests[1:]} == {"/?a=%7B%7Bx%7D%7D+y&z=1"}
     bodies = [b"{}", b"{}", b"", rb'{"a":1.0,"b":"\u003c"}']
-    assert [(r.method, r.body) for r in api.requests] == [("HEAD", b"")] + [("DELETE", b) for b in bodies]
+    assert [(r.method, r.body) for r in api.requests] == [("HEAD", b"")] + [
+        ("DELETE", b) for b in bodies
+    ]
     assert not any("content-type" in r.headers for r in api.requests)
 
 
@@ -232,7 +245,9 @@ def test_the_destination_request(culvert, serve):
 def test_record_text_cannot_reshape_the_url(culvert, serve, template, value, target):
     api = serve(in_turn({}))
     settings = {"url": api.url + template.replace(".X", ".Payload.After.x")}
-    deliver(culvert, [json.dumps({"x": value})], settings, processors=[DECODE], status=int(not target))
+    deliver(
+        culvert, [json.dumps({"x": value})], settings, processors=[DECODE], status=int(not target)
+    )
     assert [r.target for r in api.requests] == [target] * bool(target)
 
 

@@ -65,7 +65,11 @@ def test_bodies_headers_and_other_origins(culvert, serve):
       items: [[r.status, r.body, r.headers["x-n"]]], position: n + 1, more: n < 2}});"""
     http = {"auth": {"type": "bearer", "token": "hush-hush"}, "retry": {"delay": "1ms"}}
     result = culvert.run(scripted(api.url + "/v1/", source, http=http, statuses="2xx, 404"))
-    assert result.records == [[200, {"price": 1}, None], [200, {"price": 2}, None], [404, "gone", "1"]]
+    assert result.records == [
+        [200, {"price": 1}, None],
+        [200, {"price": 2}, None],
+        [404, "gone", "1"],
+    ]
     search = ("POST", "/v1/search", '{"q":"é"}'.encode(), "o")
     sent = [(r.method, r.target, r.body, r.headers["x-own"]) for r in api.requests]
     assert sent == [search, search, ("PUT", "/v1/", b"a=1%262", None)]
@@ -91,7 +95,9 @@ FAULTS = [
 
 @pytest.mark.parametrize(("source", "status", "message"), FAULTS)
 def test_a_faulty_script_says_what_is_wrong(culvert, serve, source, status, message):
-    config = scripted(serve(in_turn({})).url, source, timeout="200ms" if "for (" in source else "1m")
+    config = scripted(
+        serve(in_turn({})).url, source, timeout="200ms" if "for (" in source else "1m"
+    )
     assert message in culvert.run(config, status=status).stderr
 
 

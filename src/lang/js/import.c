@@ -111,7 +111,7 @@ JSValue cv_js_from_bytes(cv_js *js, cv_str bytes) {
     JSValue array = JS_NewArray(js->context);
     for (size_t i = 0; !JS_IsException(array) && i < bytes.len; i++)
         if (JS_SetPropertyUint32(js->context, array, (uint32_t)i,
- JS_NewInt32(js->context, (unsigned char)bytes.ptr[i])) < 0)
+                                 JS_NewInt32(js->context, (unsigned char)bytes.ptr[i])) < 0)
             return abandon(js, array);
     return array;
 }
