@@ -25,6 +25,7 @@ typedef struct {
 } cv_meteor_request;
 
 #define CV_METEOR_DEFAULT_TIMEOUT (5 * CV_SECOND)
+enum { CV_METEOR_MAX_HEADERS = 1000, CV_METEOR_MAX_PARAMETERS = 5000 };
 
 cv_decode_fn cv_meteor_as_request; /* cv_meteor_request */
 /* const char *: the tree as JSON, with each {$parse: TEXT} read as YAML. */

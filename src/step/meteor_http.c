@@ -214,6 +214,9 @@ static cv_tengo_value get(const cv_tengo_call *call) {
         return cv_tengo_bad_argument(call, 1, "map");
     if (!cv_str_starts_nocase(only.request.url, "http"))
         return cv_tengo_raise(call->vm, "http.get: it takes an absolute http(s) URL");
+    if (cv_tengo_len(given) > CV_METEOR_MAX_HEADERS)
+        return cv_tengo_raise(call->vm, "http.get: the headers pass the limit of %d",
+                              CV_METEOR_MAX_HEADERS);
     cv_meteor_pairs *headers = &only.request.headers;
     headers->at = CV_ARENA_ARRAY(&arena, cv_meteor_pair, cv_tengo_len(given));
     cv_str name;

@@ -38,6 +38,8 @@ static bool read_headers(cv_arena *arena, yyjson_val *map, yyjson_val *before,
                          cv_meteor_pairs *headers, cv_err *err) {
     if (!yyjson_is_obj(map) && !yyjson_is_null(map))
         return cv_fail(err, "expected a mapping, found %s", cv_json_kind(map));
+    if (yyjson_obj_size(map) > CV_METEOR_MAX_HEADERS)
+        return cv_fail(err, "they pass the limit of %d", CV_METEOR_MAX_HEADERS);
     cv_meteor_pair *all =
         CV_ARENA_ARRAY(arena, cv_meteor_pair, headers->count + yyjson_obj_size(map));
     size_t inherited = headers->count;
@@ -76,6 +78,8 @@ static bool read_parameter(cv_arena *arena, yyjson_val *map, cv_meteor_pair *out
 static bool read_query(cv_arena *arena, yyjson_val *list, cv_meteor_pairs *out, cv_err *err) {
     if (!yyjson_is_arr(list) && !yyjson_is_null(list))
         return cv_fail(err, "expected a list of {key, value}, found %s", cv_json_kind(list));
+    if (yyjson_arr_size(list) > CV_METEOR_MAX_PARAMETERS)
+        return cv_fail(err, "they pass the limit of %d", CV_METEOR_MAX_PARAMETERS);
     *out = (cv_meteor_pairs){CV_ARENA_ARRAY(arena, cv_meteor_pair, yyjson_arr_size(list))};
     yyjson_arr_iter items = yyjson_arr_iter_with(list);
     for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));)

@@ -3,11 +3,13 @@
 import json
 import signal
 import threading
+from urllib.request import urlopen
 
 import pytest
 
 from support.api import Reply
 from support.recipes import JSON, plugin, recipe, tengo, with_get
+from support.services import free_port
 
 BIG = 9007199254740993
 
@@ -85,6 +87,7 @@ def test_the_form_of_a_record(culvert, api):
         ('new_entity("")', 1, "must not be empty"),
         ('execute_request({urll: "x"})', 1, "did you mean 'url'"),
         ('execute_request({url: "a", URL: "b"})', 1, "two spellings"),
+        ("execute_request({query_params: range(0, 5001)})", 1, "limit of 5000"),
         ("execute_request(request, 5)", 1, "argument 2: expected a map"),
         ('import("http").get("file:///x")', 1, "http(s) URL"),
         ("nothing()", 2, "unresolved reference 'nothing'"),
@@ -106,6 +109,7 @@ def test_a_fault_names_its_place_in_the_recipe(culvert, api, statement, status, 
         ({"request": {"timeout": 5}}, "at least 1ms"),
         ({"request": {"query_params": [{"key": "a", "value": ""}]}}, "not empty"),
         ({"request": {"headers": {"A": "b\r\nC: d"}}}, "headers"),
+        ({"request": {"headers": {f"h{i}": i for i in range(1001)}}}, "limit of 1000"),
         ({"limits": {"max_allocs": 100}}, "at least 101"),
         ({"config": {"concurrency": 0}}, "at least 1"),
         ({"config": {"success_codes": [302]}}, "200 to 299"),
@@ -258,6 +262,16 @@ def test_records_flow_and_a_signal_keeps_the_last_good_file(culvert, hanging, re
 def test_a_limit_ends_the_script(culvert, hanging, rest):
     assert properties(culvert.run(endless(hanging, rest), "--limit", 1)) == [{"n": 1}]
     assert len(hanging.requests) == 1
+
+
+def test_route_pattern_labels_the_metrics(culvert, api):
+    script = 'request.RoutePattern = "/more/{id}"; execute_request(request); emit({})\n'
+    text = recipe(api.url, script + ENDLESS[2], {"route_pattern": "/first"})
+    address = f"127.0.0.1:{free_port()}"
+    culvert.start("run", culvert.write("p.yaml", text), "--metrics", address).stdout.readline()
+    with urlopen(f"http://{address}/metrics", timeout=20) as reply:
+        metrics = reply.read().decode()
+    assert 'route="/first"' in metrics and 'route="/more/{id}"' in metrics
 
 
 def test_a_closed_pipe_ends_the_script_quietly(culvert, api):
