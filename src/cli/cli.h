@@ -14,7 +14,7 @@ typedef enum {
 typedef cv_exit cv_command_fn(cv_log *log, int argc, char **argv);
 cv_command_fn cv_command_run, cv_command_check, cv_command_convert, cv_command_redrive,
     cv_command_init __attribute__((weak)), cv_command_preview __attribute__((weak)),
-    cv_command_eval;
+    cv_command_schema, cv_command_eval;
 
 /* Logs the error and returns status. */
 cv_exit cv_exit_with(const cv_log *log, cv_exit status, const cv_err *err);

@@ -15,7 +15,7 @@ static const struct {
 } commands[] = {{"run", cv_command_run},         {"init", cv_command_init},
                 {"preview", cv_command_preview}, {"check", cv_command_check},
                 {"convert", cv_command_convert}, {"redrive", cv_command_redrive},
-                {"eval", cv_command_eval}};
+                {"eval", cv_command_eval},       {"schema", cv_command_schema}};
 
 static const char usage[] =
     "culvert moves records between HTTP APIs and data stores.\n"
@@ -29,6 +29,7 @@ static const char usage[] =
     "  culvert redrive FILE [OPTIONS]  try its dead letters again\n"
     "  culvert eval LANGUAGE SOURCE    try jsonpath, handlebars, gotemplate, jolt, js or tengo\n"
     "                                  on the JSON on standard input; -f PATH reads SOURCE\n"
+    "  culvert schema                  print a pipeline's JSON Schema, for editors\n"
     "  culvert --help, --version\n"
     "\n";
 

@@ -169,8 +169,7 @@ static bool settle(cv_flow *flow) {
     cv_run *run = flow->run;
     struct cv_intake *intake = flow->intake;
     intake->settling = awaits_acknowledgement(flow) &&
-                       (intake->settling || intake->ended || flow->stream->source->awaited ||
-                        cv_now() >= run->next_checkpoint);
+                       (intake->settling || intake->ended || cv_now() >= run->next_checkpoint);
     if (intake->settling && cv_flow_is_drained(flow)) {
         run->next_checkpoint = 0;
         run->unsaved = true;

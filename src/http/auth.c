@@ -116,6 +116,13 @@ bool cv_as_auth(cv_decoder *d, const cv_node *node, const cv_field *field, void 
            (!auth->type->prepare || auth->type->prepare(d, node, auth, err));
 }
 
+static bool kind_at(size_t index, cv_form *out) {
+    if (index < CV_COUNT(types))
+        *out = (cv_form){types[index]->name, .fields = types[index]->fields};
+    return index < CV_COUNT(types);
+}
+CV_TAKES(cv_as_auth, .name = "auth", .kind = kind_at, .words = CV_WORDS("none"));
+
 void cv_headers_note_secrets(cv_str headers, cv_secrets *secrets) {
     static const char *const endings[] = {"authorization", "cookie", "token",
                                           "key",           "secret", "password"};

@@ -13,6 +13,7 @@ bool cv_as_url(cv_decoder *d, const cv_node *node, const cv_field *field, void *
     return cv_url_origin(cv_str_of(*(const char **)out), &origin, err) ||
            cv_fail_at(err, node->pos, "%s", err->text);
 }
+CV_TAKES(cv_as_url, .scalar = "a URL");
 
 /* "Name: value, Name: value" as a mapping. A comma ends a value only before a name and a colon. */
 static bool split_headers(cv_decoder *d, const cv_node **node, cv_err *err) {
@@ -66,12 +67,14 @@ static bool as_headers(cv_decoder *d, const cv_node *node, const cv_field *field
     *(const char **)out = cv_arena_str(d->arena, cv_buf_str(&lines));
     return true;
 }
+CV_TAKES(as_headers, .scalar = "text", .map_of = CV_LIKE(cv_as_texts));
 
 static bool as_shared_rate(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                            cv_err *err) {
     cv_rate *rate = *(cv_rate **)out = CV_ARENA_NEW(d->arena, cv_rate);
     return cv_as_rate(d, node, field, rate, err);
 }
+CV_TAKES(as_shared_rate, .like = cv_as_rate);
 
 static bool as_readable_file(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                              cv_err *err) {
@@ -84,6 +87,7 @@ static bool as_readable_file(cv_decoder *d, const cv_node *node, const cv_field 
     err->pos = node->pos;
     return false;
 }
+CV_TAKES(as_readable_file, .scalar = "a path");
 
 static const cv_field tls_fields[] = {
     {"ca", as_readable_file, offsetof(cv_tls, ca),

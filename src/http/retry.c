@@ -9,6 +9,7 @@ static bool as_factor(cv_decoder *d, const cv_node *node, const cv_field *field,
            ((cv_str_to_double(found.text, out) && *(double *)out > 0) ||
             cv_fail_at(err, node->pos, "expected a number above 0, found '%s'", found.text.ptr));
 }
+CV_TAKES(as_factor, .scalar = "a number", .pattern = "[0-9.]+", .json_type = "number");
 
 static const cv_field no_answer_fields[] = {
     {"attempts", cv_as_count, offsetof(struct cv_no_answer, attempts),
@@ -68,6 +69,8 @@ bool cv_as_statuses(cv_decoder *d, const cv_node *node, const cv_field *field, v
     *(cv_statuses *)out = statuses;
     return true;
 }
+CV_TAKES(cv_as_statuses, .scalar = "statuses", .pattern = "( *(" CV_STATUS_PATTERN ") *,?)*",
+         .json_type = "integer", .list_of = CV_FORM(.scalar = "statuses"));
 
 bool cv_statuses_have(cv_statuses statuses, int status) {
     for (size_t i = 0; i < statuses.count; i++)

@@ -1,7 +1,7 @@
 /* retry.h: when to try again, and how long to wait. No I/O: the time and chance are arguments. */
 #pragma once
 
-#include "config/field.h"
+#include "config/form.h"
 #include "http/message.h"
 
 /* One status, a class such as 4xx, or all of them. */
@@ -17,6 +17,7 @@ typedef struct {
     size_t count;
 } cv_statuses;
 
+#define CV_STATUS_PATTERN "[1-9]([0-9][0-9]|[xX][xX])|default"
 cv_decode_fn cv_as_statuses; /* from a list, or text with commas */
 bool cv_statuses_have(cv_statuses statuses, int status);
 

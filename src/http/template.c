@@ -48,6 +48,7 @@ bool cv_as_headers(cv_decoder *d, const cv_node *node, const cv_field *field, vo
     cv_headers_note_secrets(cv_buf_str(&lines), &d->log->secrets);
     return true;
 }
+CV_TAKES(cv_as_headers, .also = CV_LIKE(cv_as_named_templates), .list_of = CV_LIKE(cv_as_text));
 
 bool cv_as_body_shape(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                       cv_err *err) {
@@ -55,6 +56,7 @@ bool cv_as_body_shape(cv_decoder *d, const cv_node *node, const cv_field *field,
     return cv_decode_tree(d, node, field->flags | CV_TEMPLATE, &expanded, err) &&
            cv_shape_compile(d->arena, expanded, false, out, err);
 }
+CV_TAKES(cv_as_body_shape, .like = cv_as_tree);
 
 static bool as_method(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                       cv_err *err) {
@@ -67,6 +69,7 @@ static bool as_method(cv_decoder *d, const cv_node *node, const cv_field *field,
     return (*method && strspn(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-") == name.text.len) ||
            cv_fail_at(err, node->pos, "'%s' is not an HTTP method", name.text.ptr);
 }
+CV_TAKES(as_method, .like = cv_as_text);
 
 #define AT(member) offsetof(cv_request_template, member)
 const cv_field cv_request_fields[] = {
@@ -130,6 +133,7 @@ bool cv_as_request(cv_decoder *d, const cv_node *node, const cv_field *field, vo
     *(cv_request_template **)out = template;
     return true;
 }
+CV_TAKES(cv_as_request, .name = "request", .fields = cv_request_fields, .has_short_form = true);
 
 bool cv_request_check(const cv_request_template *template, const cv_http_config *config,
                       cv_err *err) {

@@ -57,6 +57,9 @@ bool cv_as_parts(cv_decoder *d, const cv_node *node, const cv_field *field, void
     return parts->count || cv_fail_at(err, node->pos, "at least one part is needed");
 }
 
+static const cv_form part_form = {"part", .fields = part_fields, .also = CV_LIKE(cv_as_template)};
+CV_TAKES(cv_as_parts, .map_of = CV_FORM(.also = &part_form, .list_of = &part_form));
+
 /* What the repeats of one part share. */
 typedef struct {
     const part_template *template;

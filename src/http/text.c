@@ -13,8 +13,10 @@ typedef struct cv_go_text {
 
 static const char *const view_names[] = {"record", "opencdc", "entity", NULL};
 
+static CV_TAKES_LATER(as_later_text, .like = cv_as_text);
+
 static const cv_field go_fields[] = {
-    {"go", cv_as_node, offsetof(go_text, written), "A Go template", .flags = CV_REQUIRED},
+    {"go", as_later_text, offsetof(go_text, written), "A Go template", .flags = CV_REQUIRED},
     {"data", cv_as_choice, offsetof(go_text, view), "How the template sees the record", "record",
      .detail = view_names},
     {0},
@@ -59,6 +61,7 @@ bool cv_as_template(cv_decoder *d, const cv_node *node, const cv_field *field, v
     *template = (cv_template){.source = source.text};
     return cv_handlebars_compile(d->arena, &source, &template->handlebars, err);
 }
+CV_TAKES(cv_as_template, .name = "template", .scalar = "Handlebars text", .fields = go_fields);
 
 bool cv_as_named_templates(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                            cv_err *err) {
@@ -80,6 +83,8 @@ bool cv_as_named_templates(cv_decoder *d, const cv_node *node, const cv_field *f
     *(cv_named_templates *)out = list;
     return true;
 }
+CV_TAKES(cv_as_named_templates,
+         .map_of = CV_FORM(.also = CV_LIKE(cv_as_template), .list_of = CV_LIKE(cv_as_template)));
 
 bool cv_template_is_constant(const cv_template *template) {
     return template->handlebars ? cv_handlebars_is_constant(template->handlebars)

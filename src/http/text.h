@@ -1,7 +1,7 @@
 /* text.h: one text of a request, written in Handlebars or as {go: SOURCE, data: VIEW}. */
 #pragma once
 
-#include "config/field.h"
+#include "config/form.h"
 #include "lang/gotemplate/gotemplate.h"
 #include "lang/handlebars/handlebars.h"
 

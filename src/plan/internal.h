@@ -17,6 +17,9 @@ typedef struct {
 } cv_planner;
 
 extern const cv_field cv_on_error_fields[];
+extern const cv_form cv_stream_form, cv_rule_form;
+
+cv_decode_fn cv_as_outputs, cv_as_on_error; /* const cv_node *, to be decoded later */
 
 cv_decode_fn cv_as_paging;      /* cv_paging */
 cv_decode_fn cv_as_incremental; /* const cv_incremental * */

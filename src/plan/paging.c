@@ -56,12 +56,13 @@ static const cv_field next_url_fields[] = {
 };
 #undef AT
 
+static const char *const names[] = {"offset-limit", "page-number", "cursor",
+                                    "link-header",  "next-url",    NULL};
+static const cv_field *const tables[] = {offset_fields, number_fields, cursor_fields, link_fields,
+                                         next_url_fields};
+
 bool cv_as_paging(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                   cv_err *err) {
-    static const char *const names[] = {"offset-limit", "page-number", "cursor",
-                                        "link-header",  "next-url",    NULL};
-    static const cv_field *const tables[] = {offset_fields, number_fields, cursor_fields,
-                                             link_fields, next_url_fields};
     size_t type = 0;
     cv_paging *paging = out;
     node = cv_long_form(d, node, "type");
@@ -73,6 +74,13 @@ bool cv_as_paging(cv_decoder *d, const cv_node *node, const cv_field *field, voi
         paging->max_pages_key = cv_node_label(cv_node_get(node, "max_pages"));
     return true;
 }
+
+static bool kind_at(size_t index, cv_form *out) {
+    if (index < CV_COUNT(tables))
+        *out = (cv_form){names[index], .fields = tables[index]};
+    return index < CV_COUNT(tables);
+}
+CV_TAKES(cv_as_paging, .name = "paging", .kind = kind_at, .words = CV_WORDS("link-header"));
 
 /* Decodes into the whole cv_incremental. */
 static bool as_lookback(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
@@ -90,6 +98,8 @@ static bool as_lookback(cv_decoder *d, const cv_node *node, const cv_field *fiel
     incremental->lookback = (cv_nanos)(amount * 1e9);
     return true;
 }
+CV_TAKES(as_lookback, .scalar = "a number", .pattern = "[0-9.]+", .json_type = "number",
+         .also = CV_LIKE(cv_as_duration));
 
 static bool as_initial(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                        cv_err *err) {
@@ -104,6 +114,7 @@ static bool as_initial(cv_decoder *d, const cv_node *node, const cv_field *field
     *(cv_node **)out = cv_node_new(d->arena, node->kind, found.text, node->pos);
     return true;
 }
+CV_TAKES(as_initial, .scalar = "a number or a time");
 
 #define AT(member) offsetof(cv_incremental, member)
 static const cv_field incremental_fields[] = {
@@ -124,6 +135,7 @@ bool cv_as_incremental(cv_decoder *d, const cv_node *node, const cv_field *field
     cv_incremental *incremental = *(cv_incremental **)out = CV_ARENA_NEW(d->arena, cv_incremental);
     return cv_decode(d, node, incremental_fields, incremental, err);
 }
+CV_TAKES(cv_as_incremental, .fields = incremental_fields);
 
 static const char *const absences[] = {"fail", "empty", NULL};
 static const cv_field items_fields[] = {
@@ -139,3 +151,4 @@ bool cv_as_items(cv_decoder *d, const cv_node *node, const cv_field *field, void
                  cv_err *err) {
     return cv_decode(d, cv_long_form(d, node, "path"), items_fields, out, err);
 }
+CV_TAKES(cv_as_items, .name = "items", .fields = items_fields, .has_short_form = true);

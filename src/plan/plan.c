@@ -8,19 +8,23 @@ typedef struct {
     cv_planner planner;
 } written_plan;
 
+static CV_TAKES_LATER(as_streams, .map_of = &cv_stream_form);
+
 #define AT(member) offsetof(written_plan, member)
 static const cv_field plan_fields[] = {
     {"name", cv_as_text, AT(plan.name),
      "What its state in a database is called; by default the file's name"},
     {"http", cv_as_struct, AT(plan.http), "Defaults for every request", .detail = cv_http_fields},
-    {"streams", cv_as_node, AT(planner.streams), "The streams, by name", .flags = CV_REQUIRED},
-    {"to", cv_as_node, AT(planner.to), "Where records go, unless a stream says otherwise"},
-    {"on_error", cv_as_node, AT(planner.on_error), "Defaults for every stream's on_error"},
+    {"streams", as_streams, AT(planner.streams), "The streams, by name", .flags = CV_REQUIRED},
+    {"to", cv_as_outputs, AT(planner.to), "Where records go, unless a stream says otherwise"},
+    {"on_error", cv_as_on_error, AT(planner.on_error), "Defaults for every stream's on_error"},
     {"tag_streams", cv_as_bool, AT(plan.tag_streams),
      "Whether streams that share an output name themselves on each line", "true"},
     {"checkpoint", cv_as_duration, AT(plan.checkpoint), "The time between checkpoints", "1s"},
     {0},
 };
+
+const cv_form cv_pipeline_form = {"pipeline", .fields = plan_fields};
 
 bool cv_sink_decode(cv_planner *planner, const cv_node *node, const cv_store **out, cv_err *err) {
     cv_decoder *d = planner->decoder;

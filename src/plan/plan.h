@@ -143,6 +143,7 @@ typedef struct {
     int64_t concurrency;
 } cv_overrides;
 
+extern const cv_form cv_pipeline_form;
 /* document is a native pipeline. Nothing is opened but the files that the settings name. */
 bool cv_plan_decode(cv_decoder *d, const cv_node *document, const cv_overrides *overrides,
                     const cv_plan **out, cv_err *err);

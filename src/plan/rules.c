@@ -8,17 +8,22 @@ typedef struct {
 
 static const char *const actions[] = {"use", "skip", "retry", "fail", NULL};
 
+CV_TAKES_LATER(cv_as_outputs, .words = CV_WORDS("none"), .also = &cv_sink_form,
+               .list_of = &cv_sink_form);
+
 #define AT(member) offsetof(written_rule, member)
 static const cv_field rule_fields[] = {
     {"action", cv_as_choice, AT(rule.action), "What to do with such a reply", .detail = actions},
     {"items", cv_as_items, AT(rule.items), "Where its items are"},
     {"steps", cv_as_steps, AT(rule.steps), "Steps in place of the stream's"},
-    {"to", cv_as_node, AT(outlet.to), "A store in place of the stream's"},
+    {"to", cv_as_outputs, AT(outlet.to), "A store in place of the stream's"},
     {"name", cv_as_text, AT(outlet.name),
      "The name of its table or file, by default STREAM_STATUS"},
     {"key", cv_as_texts, AT(outlet.key), "What identifies a record there"},
     {0},
 };
+
+const cv_form cv_rule_form = {"response", .fields = rule_fields, .has_short_form = true};
 
 static bool ends_in_graph(cv_steps steps) {
     while (steps.count && steps.at[steps.count - 1].type->emits == CV_EMITS_ITS_INPUT)

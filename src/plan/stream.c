@@ -22,6 +22,7 @@ static bool as_formats(cv_decoder *d, const cv_node *node, const cv_field *field
     }
     return true;
 }
+CV_TAKES(as_formats, .words = cv_format_names, .list_of = CV_FORM(.words = cv_format_names));
 
 static const cv_field poll_fields[] = {
     {"every", cv_as_duration, offsetof(cv_poll, every),
@@ -68,12 +69,16 @@ static bool as_settings(cv_decoder *d, const cv_node *node, const cv_field *fiel
     const cv_field *fields = field->detail;
     return cv_decode(d, cv_long_form(d, node, fields->name), fields, out, err);
 }
+CV_TAKES(as_settings, .fields_in_detail = true, .has_short_form = true);
 
 static bool as_accept(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                       cv_err *err) {
     *(int64_t *)out = INT64_MAX;
     return cv_str_is(node->text, "all") || cv_as_count(d, node, field, out, err);
 }
+CV_TAKES(as_accept, .words = CV_WORDS("all"), .also = CV_LIKE(cv_as_count));
+
+static CV_TAKES_LATER(as_sink, .also = &cv_sink_form);
 
 const cv_field cv_on_error_fields[] = {
     {"accept", as_accept, offsetof(cv_on_error, accept),
@@ -82,23 +87,29 @@ const cv_field cv_on_error_fields[] = {
      "The same for inputs whose request got no reply, which are then counted apart"},
     {"window", cv_as_count, offsetof(cv_on_error, window),
      "Count them only among this many of the latest records"},
-    {"dead_letter", cv_as_node, offsetof(cv_on_error, dead_letter_node), "A store for what fails"},
+    {"dead_letter", as_sink, offsetof(cv_on_error, dead_letter_node), "A store for what fails"},
     {"steps", cv_as_steps, offsetof(cv_on_error, steps), "What is done to each dead letter"},
     {0},
 };
 
+CV_TAKES_LATER(cv_as_on_error, .name = "on_error", .fields = cv_on_error_fields,
+               .has_short_form = true);
+static CV_TAKES_LATER(as_from, .scalar = "a stream's name", .also = &cv_source_form);
+static CV_TAKES_LATER(as_responses, .map_of = &cv_rule_form, .key_pattern = CV_STATUS_PATTERN);
+static CV_TAKES_LATER(as_test, .like = cv_as_test);
+
 #define AT(member) offsetof(written_stream, member)
 static const cv_field stream_fields[] = {
-    {"from", cv_as_node, AT(from), "Another stream, a store, or time windows"},
-    {"http", cv_as_node, AT(http), "Settings over the pipeline's"},
+    {"from", as_from, AT(from), "Another stream, a store, or time windows"},
+    {"http", cv_as_node, AT(http), "Settings over the pipeline's", .detail = cv_http_fields},
     {"request", cv_as_request, AT(stream.request), "What is asked for, once for each input record"},
     {"paginate", cv_as_paging, AT(stream.paging), "How to get the next page"},
     {"format", as_formats, AT(stream.formats),
      "The reply's format, or a list for its content type to choose from",
      .detail = cv_format_names},
     {"items", cv_as_items, AT(rule.items), "Where a reply's items are"},
-    {"responses", cv_as_node, AT(responses), "What to do by status"},
-    {"fail_when", cv_as_node, AT(fail_when), "A test of the body that makes a reply a failure"},
+    {"responses", as_responses, AT(responses), "What to do by status"},
+    {"fail_when", as_test, AT(fail_when), "A test of the body that makes a reply a failure"},
     {"retry_when", cv_as_test, AT(stream.retry_when),
      "A test of the body that has the request sent again"},
     {"wait", as_settings, AT(stream.wait), "Ask again until the body passes a test",
@@ -112,10 +123,12 @@ static const cv_field stream_fields[] = {
     {"steps", cv_as_steps, AT(rule.steps), "What is done to each item, in order"},
     {"key", cv_as_texts, AT(outlet.key),
      "The field or fields that identify a record after its steps"},
-    {"on_error", cv_as_node, AT(on_error), "What to do with bad records and failed inputs"},
-    {"to", cv_as_node, AT(outlet.to), "A store, a list of stores, or none"},
+    {"on_error", cv_as_on_error, AT(on_error), "What to do with bad records and failed inputs"},
+    {"to", cv_as_outputs, AT(outlet.to), "A store, a list of stores, or none"},
     {0},
 };
+
+const cv_form cv_stream_form = {"stream", .fields = stream_fields};
 
 static const char *graphql_query(const cv_stream *stream) {
     const cv_node *query =

@@ -40,6 +40,7 @@ const cv_step_type cv_filter_step = {
     .name = "filter",
     .doc = "Keeps the items for which a JSONPath filter expression holds, such as @.total > 0",
     .emits = CV_EMITS_ITS_INPUT,
+    .takes = {.scalar = "a test"},
     .compile = compile,
     .apply = apply,
 };

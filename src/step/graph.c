@@ -53,6 +53,7 @@ static bool as_template(cv_decoder *d, const cv_node *node, const cv_field *fiel
     return cv_decode_scalar(d, node, CV_TEMPLATE, &source, err) &&
            cv_handlebars_compile(d->arena, &source, out, err);
 }
+CV_TAKES(as_template, .scalar = "Handlebars text");
 
 static bool as_templates(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                          cv_err *err) {
@@ -65,6 +66,7 @@ static bool as_templates(cv_decoder *d, const cv_node *node, const cv_field *fie
             return false;
     return list->count || cv_fail_at(err, node->pos, "it is empty; give at least one");
 }
+CV_TAKES(as_templates, .scalar = "Handlebars text", .list_of = CV_LIKE(as_template));
 
 static const cv_field element_fields[] = {
     {"type", cv_as_choice, offsetof(element, type), "What the element is", NULL, CV_REQUIRED,
@@ -119,6 +121,7 @@ static bool as_elements(cv_decoder *d, const cv_node *node, const cv_field *fiel
             return false;
     return list->count || cv_fail_at(err, node->pos, "it is empty; give at least one element");
 }
+CV_TAKES(as_elements, .list_of = CV_FORM("graph element", .fields = element_fields));
 
 static const cv_field graph_fields[] = {
     {"elements", as_elements, offsetof(graph, elements), "The nodes and relations of each item",
@@ -246,6 +249,7 @@ const cv_step_type cv_graph_step = {
     .doc = "Makes nodes and relations of each item: a list of elements, or these settings",
     .fields = graph_fields,
     .emits = CV_EMITS_GRAPH,
+    .takes = {.has_short_form = true},
     .compile = compile,
     .apply = apply,
 };

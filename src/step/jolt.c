@@ -13,14 +13,16 @@ struct cv_jolt_settings {
 
 static const char *const flavors[] = {"java", "fluvio", NULL};
 
+static CV_TAKES_LATER(as_any, .like = cv_as_tree);
+
 static const cv_field fields[] = {
-    {"spec", cv_as_node, offsetof(cv_jolt_settings, spec),
+    {"spec", as_any, offsetof(cv_jolt_settings, spec),
      "The chain of operations, as a list or as JSON text", .flags = CV_REQUIRED},
     {"flavor", cv_as_choice, offsetof(cv_jolt_settings, flavor),
      "Whose results to give where the two implementations differ", "java", .detail = flavors},
     {"parse", cv_as_bool, offsetof(cv_jolt_settings, parse),
      "Parse an item that is text as JSON first, and drop an empty one", "false"},
-    {"context", cv_as_node, offsetof(cv_jolt_settings, context), "Values for ^path to read"},
+    {"context", as_any, offsetof(cv_jolt_settings, context), "Values for ^path to read"},
     {0},
 };
 
@@ -138,6 +140,8 @@ const cv_step_type cv_jolt_step = {
     .name = "jolt",
     .doc = "Reshapes each item by a chain of Jolt operations",
     .fields = fields,
+    .takes = {.has_short_form = true,
+              .also = CV_FORM(.map_of = CV_LIKE(cv_as_tree), .key_pattern = "operation|spec")},
     .compile = compile,
     .apply = apply,
 };

@@ -126,6 +126,7 @@ const cv_step_type cv_js_step = {
     .doc = "JavaScript that defines process(item, context): the script, or these settings",
     .fields = fields,
     .emits = CV_EMITS_RECORDS,
+    .takes = {.has_short_form = true},
     .compile = compile,
     .apply = apply,
 };

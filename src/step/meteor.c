@@ -21,6 +21,7 @@ static bool as_success_codes(cv_decoder *d, const cv_node *node, const cv_field 
             return cv_fail_at(err, node->pos, "each must be from 200 to 299");
     return true;
 }
+CV_TAKES(as_success_codes, .like = cv_as_statuses);
 
 #define AT(member) offsetof(extractor, member)
 static const cv_field fields[] = {

@@ -233,6 +233,7 @@ bool cv_meteor_as_json(cv_decoder *d, const cv_node *node, const cv_field *field
     *(const char **)out = cv_arena_str(d->arena, cv_buf_str(&json));
     return true;
 }
+CV_TAKES(cv_meteor_as_json, .map_of = CV_LIKE(cv_as_tree));
 
 bool cv_meteor_as_request(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                           cv_err *err) {
@@ -261,6 +262,7 @@ bool cv_meteor_as_request(cv_decoder *d, const cv_node *node, const cv_field *fi
             err->pos = at_fault == KEYS ? entry->key_pos : entry->pos;
     return false;
 }
+CV_TAKES(cv_meteor_as_request, .like = cv_meteor_as_json);
 
 static void write_text(cv_buf *out, cv_str name, cv_str text) {
     cv_json_write_key(out, name);

@@ -26,6 +26,7 @@ bool cv_meteor_as_script(cv_decoder *d, const cv_node *node, const cv_field *fie
            (!script->has_variables || cv_decode_scalar(d, cv_node_get(node, "source"),
                                                        CV_SECRET_VARIABLES, &script->source, err));
 }
+CV_TAKES(cv_meteor_as_script, .name = "entity script", .fields = fields, .has_short_form = true);
 
 static void print(void *host, cv_str text) {
     cv_tengo_printer_add(&((cv_meteor_script *)host)->printer, text);

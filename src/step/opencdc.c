@@ -8,6 +8,7 @@ bool cv_as_go_template(cv_decoder *d, const cv_node *node, const cv_field *field
     cv_source source = {0};
     return cv_as_source(d, node, field, &source, err) && cv_gt_compile(d->arena, &source, out, err);
 }
+CV_TAKES(cv_as_go_template, .scalar = "a Go template");
 
 bool cv_work_render(cv_work *work, const cv_gt_template *template, const cv_gt_options *options,
                     cv_err *err) {
@@ -168,10 +169,23 @@ static bool apply(void *handle, const cv_scope *scope, cv_emitter *out, cv_err *
     return true;
 }
 
+static bool kind_at(size_t index, cv_form *out) {
+    if (index < CV_COUNT(types))
+        *out = (cv_form){types[index]->name, .fields = types[index]->fields};
+    return index < CV_COUNT(types);
+}
+
+static const cv_field shared_fields[] = {
+    {"condition", cv_as_go_template, 0, "Whether the processor applies to the record"},
+    {0},
+};
+
 const cv_step_type cv_opencdc_step = {
     .name = "opencdc",
     .doc = "A list of Conduit's processors, for OpenCDC records",
     .emits = CV_EMITS_RECORDS,
+    .takes = {.list_of = CV_FORM("processor", .kind = kind_at, .chosen = CV_BY_ONLY_KEY,
+                                 .shared_fields = shared_fields)},
     .compile = compile,
     .apply = apply,
 };

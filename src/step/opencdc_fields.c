@@ -200,6 +200,7 @@ static bool as_parts(cv_decoder *d, const cv_node *node, const cv_field *field, 
     }
     return true;
 }
+CV_TAKES(as_parts, .like = cv_as_text);
 
 static const cv_field rename_fields[] = {
     {"mapping", as_parts, 0, "REFERENCE:name, with commas between", .flags = CV_REQUIRED,

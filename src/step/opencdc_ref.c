@@ -79,6 +79,7 @@ bool cv_as_ref(cv_decoder *d, const cv_node *node, const cv_field *field, void *
     return (part->root != CV_IN_PAYLOAD && (part->root != CV_IN_METADATA || part->depth)) ||
            cv_fail_at(err, node->pos, "%s cannot be set as a whole", part->text);
 }
+CV_TAKES(cv_as_ref, .scalar = "a reference");
 
 static cv_gt_value *root_of(const cv_ref *part, cv_opencdc *record) {
     return part->root == CV_IN_METADATA ? &record->metadata

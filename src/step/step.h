@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codec/json.h"
-#include "config/field.h"
+#include "config/form.h"
 #include "lang/handlebars/handlebars.h"
 
 /* What a step sees. All of it is borrowed for the call. */
@@ -44,6 +44,7 @@ typedef enum { CV_EMITS_RECORDS, CV_EMITS_GRAPH, CV_EMITS_ITS_INPUT } cv_emits;
 typedef struct {
     const char *name, *doc;
     const cv_field *fields; /* its keys, where it is written as a mapping of settings */
+    cv_form takes;          /* the other ways to write it */
     cv_emits emits;
     /* *step lives in the decoder's arena; cv_arena_defer releases whatever else it holds. */
     bool (*compile)(cv_decoder *d, const cv_node *node, void **step, cv_err *err);

@@ -42,3 +42,15 @@ bool cv_as_steps(cv_decoder *d, const cv_node *node, const cv_field *field, void
     *(cv_steps *)out = steps;
     return true;
 }
+
+static bool kind_at(size_t index, cv_form *out) {
+    const cv_step_type *type = index < CV_COUNT(types) ? types[index] : NULL;
+    if (type) {
+        *out = type->takes;
+        out->name = type->name;
+        out->doc = type->doc;
+        out->fields = type->fields;
+    }
+    return index < CV_COUNT(types);
+}
+CV_TAKES(cv_as_steps, .list_of = CV_FORM("step", .kind = kind_at, .chosen = CV_BY_ONLY_KEY));

@@ -117,6 +117,7 @@ const cv_step_type cv_tengo_step = {
     .doc = "Tengo that changes item or calls emit(value): the script, or these settings",
     .fields = fields,
     .emits = CV_EMITS_RECORDS,
+    .takes = {.has_short_form = true},
     .compile = compile,
     .apply = apply,
 };

@@ -11,6 +11,8 @@ static bool as_probe(cv_decoder *d, const cv_node *node, const cv_field *field, 
         return cv_as_statuses(d, node, field, out, err);
     return !cv_node_is_true(node) || cv_as_statuses(d, &usual, field, out, err);
 }
+CV_TAKES(as_probe, .scalar = "true or false", .pattern = "true|false", .json_type = "boolean",
+         .also = CV_LIKE(cv_as_statuses));
 
 static bool as_only_request(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                             cv_err *err) {
@@ -18,6 +20,7 @@ static bool as_only_request(cv_decoder *d, const cv_node *node, const cv_field *
                ? cv_fail_at(err, node->key_pos, "give only one of url and request")
                : cv_as_request(d, node, field, out, err);
 }
+CV_TAKES(as_only_request, .like = cv_as_request);
 
 static const char *const formats[] = {"json", "jsonl", NULL};
 

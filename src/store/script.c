@@ -13,7 +13,7 @@ static const cv_field script_fields[] = {
     {"method", cv_as_text, AT(method), "The method by default", "GET"},
     {"query", cv_as_pairs, AT(query), "Parameters to add to that URL",
      .flags = CV_SECRET_VARIABLES},
-    {"http", cv_as_node, AT(own_http), "Settings over the stream's"},
+    {"http", cv_as_node, AT(own_http), "Settings over the stream's", .detail = cv_http_fields},
     {"probe", cv_as_bool, AT(probe), "Whether a HEAD request checks the URL first"},
     {"statuses", cv_as_statuses, AT(statuses), "The statuses whose replies are parsed", "2xx"},
     {"source", cv_as_source, AT(source), "The script", NULL, CV_VERBATIM},

@@ -18,7 +18,7 @@
 
 #include "codec/batch.h"
 #include "codec/json.h"
-#include "config/field.h"
+#include "config/form.h"
 
 typedef enum {
     CV_REPLACE, /* a full run: publish puts the records in the place of what was there */
@@ -140,7 +140,6 @@ struct cv_store {
     bool prompt;     /* as a sink, it rejects a record before write returns, or not at all */
     bool endless;    /* as a source */
     bool read_once;  /* as a source, it cannot be read from its start again */
-    bool awaited;    /* as a source, its writer waits for each read to be acknowledged */
     cv_nanos linger; /* as a sink, how long it would like to go between calls of sync */
     bool sends;      /* as a sink, it makes idempotency keys from its lanes' run */
     bool one_output; /* as a sink, all lanes share it, so the engine tags records with their stream
@@ -149,5 +148,6 @@ struct cv_store {
     bool resumable;  /* as a sink, a later run can add to what this one wrote */
 };
 
+extern const cv_form cv_source_form, cv_sink_form;
 /* The caller has set store->is_source and store->http. */
 bool cv_store_decode(cv_decoder *d, const cv_node *node, cv_store *store, cv_err *err);

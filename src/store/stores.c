@@ -68,3 +68,24 @@ bool cv_store_decode(cv_decoder *d, const cv_node *node, cv_store *store, cv_err
     return cv_decode(d, node, type->fields, store->options, err) &&
            (!type->prepare || type->prepare(d, node, store, err));
 }
+
+/* "-" has the keys of a file. */
+static bool kind_at(size_t index, bool is_source, cv_form *out) {
+    const cv_store_type *type = index < CV_COUNT(types) ? types[index] : NULL;
+    if (type && type != &cv_stdio_store && (is_source ? !!type->source : !!type->sink))
+        *out = (cv_form){type->name, .fields = type->fields};
+    return index < CV_COUNT(types);
+}
+
+static bool source_at(size_t index, cv_form *out) {
+    return kind_at(index, true, out);
+}
+
+static bool sink_at(size_t index, cv_form *out) {
+    return kind_at(index, false, out);
+}
+
+const cv_form cv_source_form = {"source", .scalar = "a path or URL", .kind = source_at,
+                                .chosen = CV_BY_ITS_KEYS};
+const cv_form cv_sink_form = {"sink", .scalar = "a path or URL", .kind = sink_at,
+                              .chosen = CV_BY_ITS_KEYS};

@@ -36,9 +36,11 @@ bool cv_as_path(cv_decoder *d, const cv_node *node, const cv_field *field, void 
     cv_source strict = {.text = cv_str_of(cv_arena_str(d->arena, cv_buf_str(&quoted)))};
     return cv_jsonpath_compile(d->arena, &strict, out, &ignored);
 }
+CV_TAKES(cv_as_path, .scalar = "a JSONPath");
 
 bool cv_as_test(cv_decoder *d, const cv_node *node, const cv_field *field, void *out, cv_err *err) {
     cv_source source = {0};
     return cv_as_source(d, node, field, &source, err) &&
            cv_jsonpath_compile_test(d->arena, &source, out, err);
 }
+CV_TAKES(cv_as_test, .scalar = "a test");

@@ -1,7 +1,7 @@
 /* field.h: JSONPath in config tables. */
 #pragma once
 
-#include "config/field.h"
+#include "config/form.h"
 #include "lang/jsonpath/jsonpath.h"
 
 /* const cv_jsonpath *. "a.b" is taken for "$.a.b", and a name after a dot may hold anything but

@@ -47,6 +47,7 @@ static bool as_template(cv_decoder *d, const cv_node *node, const cv_field *fiel
     return cv_decode_scalar(d, node, field->flags | CV_TEMPLATE, &source, err) &&
            cv_handlebars_compile(d->arena, &source, (const cv_handlebars **)out, err);
 }
+CV_TAKES(as_template, .scalar = "Handlebars text");
 
 static bool as_headers(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                        cv_err *err) {
@@ -62,12 +63,15 @@ static bool as_headers(cv_decoder *d, const cv_node *node, const cv_field *field
     }
     return true;
 }
+CV_TAKES(as_headers, .map_of = CV_LIKE(as_template));
+
+static CV_TAKES_LATER(as_properties, .map_of = CV_LIKE(cv_as_text));
 
 #define AT(member) offsetof(cv_kafka_options, member)
 static const cv_field fields[] = {
     {"url", cv_as_source, AT(url), "kafka://HOST:PORT/TOPIC, with ?group=NAME as a source",
      .flags = CV_REQUIRED},
-    {"properties", cv_as_node, AT(written_properties), "librdkafka's settings, by their names"},
+    {"properties", as_properties, AT(written_properties), "librdkafka's settings, by their names"},
     {"key", as_template, AT(key), "A template of the message key; by default the stream's key"},
     {"headers", as_headers, AT(headers), "A template for each message header",
      .flags = CV_SECRET_VARIABLES},
