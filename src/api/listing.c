@@ -1,0 +1,281 @@
+#include "api/listing.h"
+
+#include "detect/envelope.h"
+#include "detect/spelling.h"
+
+#include <ctype.h>
+
+enum { DEEPEST_MEMBER = 3, MOST_MEMBERS = 1000, USUAL_PAGE_SIZE = 100, MOST_BESIDE_A_LIST = 4 };
+
+/* A member of a reply that is outside any list. */
+typedef struct {
+    cv_member place;
+    const cv_api_schema *schema;
+    int depth;
+} member;
+
+typedef struct {
+    cv_arena *arena;
+    const cv_api_operation *operation;
+    const cv_api_response *response;
+    member *members; /* shallower ones first */
+    size_t count;
+    const member *items; /* NULL where the reply is the list */
+    const cv_api_field *offset, *page, *size, *cursor;
+    cv_listing *out;
+} survey;
+
+cv_str cv_api_path_stem(cv_str path) {
+    path = cv_str_cut(&path, '#');
+    path.len -= cv_str_ends(path, ".json") ? strlen(".json") : cv_str_ends(path, "/");
+    return path;
+}
+
+static void add_members(survey *s, const cv_api_schema *schema, const member *parent) {
+    for (size_t i = 0; i < schema->fields.count && s->count < MOST_MEMBERS; i++)
+        s->members[s->count++] = (member){
+            {cv_str_of(schema->fields.at[i].name), .parent = parent ? &parent->place : NULL},
+            schema->fields.at[i].schema,
+            parent ? parent->depth + 1 : 1};
+}
+
+static const char *path_of(const survey *s, const member *found) {
+    CV_AUTO(cv_buf) path = {0};
+    if (!found)
+        return "$";
+    cv_member_path(&found->place, &path);
+    return cv_arena_str(s->arena, cv_buf_str(&path));
+}
+
+static const cv_api_field *parameter_meaning(const survey *s, cv_meaning meaning) {
+    const cv_api_fields *all = &s->operation->parameters;
+    for (const cv_api_field *field = all->at; field < all->at + all->count; field++) {
+        /* A 'start' that is text is a date. */
+        bool fits = meaning != CV_MEANS_OFFSET || field->schema->type != CV_API_STRING ||
+                    cv_name_has_any(cv_str_of(field->name), "offset skip");
+        if (field->in == CV_API_QUERY && fits && cv_name_means(cv_str_of(field->name), meaning))
+            return field;
+    }
+    return NULL;
+}
+
+static const member *find_member(const survey *s, bool (*is_wanted)(const member *)) {
+    for (size_t i = 0; i < s->count; i++)
+        if (is_wanted(&s->members[i]))
+            return &s->members[i];
+    return NULL;
+}
+
+static bool is_text(const member *m) {
+    return m->schema->type == CV_API_STRING || m->schema->type == CV_API_ANY;
+}
+
+static bool is_link(const member *m) {
+    const cv_member *place = &m->place;
+    if (place->parent && cv_name_is_among(place->name, "href url link"))
+        place = place->parent;
+    return is_text(m) && cv_name_means(place->name, CV_MEANS_NEXT_URL);
+}
+
+static bool is_cursor(const member *m) {
+    return cv_cursor_param_for(m->place.name) ||
+           (cv_name_has_any(m->place.name, "next") &&
+            cv_name_has_any(m->place.name, "cursor token marker"));
+}
+
+/* A 'next' that may as well be a cursor as a link. */
+static bool is_bare_next(const member *m) {
+    return is_link(m) && cv_name_is_among(m->place.name, "next nextpage") &&
+           !(m->place.parent && cv_name_has_any(m->place.parent->name, "link"));
+}
+
+static bool is_echoed_cursor(const member *m) {
+    return is_text(m) && cv_name_means(m->place.name, CV_MEANS_CURSOR);
+}
+
+/* A 'count' may be the page's own, and would end the list there. */
+static bool is_total(const member *m) {
+    return m->depth <= 2 &&
+           (m->schema->type == CV_API_INTEGER || m->schema->type == CV_API_NUMBER) &&
+           cv_name_means(m->place.name, CV_MEANS_TOTAL) && cv_name_has_any(m->place.name, "total");
+}
+
+static bool is_more(const member *m) {
+    return m->schema->type == CV_API_BOOLEAN && cv_name_means(m->place.name, CV_MEANS_MORE);
+}
+
+static bool is_id(const member *m) {
+    return m->depth == 1 && cv_name_is_among(m->place.name, "id sid uuid");
+}
+
+static bool is_ok_flag(const member *m) {
+    return m->depth == 1 && cv_str_is(m->place.name, "ok");
+}
+
+static bool seems_paged(const survey *s) {
+    return s->offset || s->page || s->size || s->cursor;
+}
+
+/* 0 for a member that cannot be the list. */
+static int rank_as_items(const survey *s, const member *m) {
+    if (m->schema->type != CV_API_ARRAY || cv_name_means(m->place.name, CV_MEANS_ASIDE))
+        return 0;
+    cv_str path = cv_api_path_stem(cv_str_of(s->operation->path));
+    bool is_one_thing = cv_str_ends(path, "}") || find_member(s, is_id);
+    if (!seems_paged(s) && (m->depth > 2 || find_member(s, is_id)))
+        return 0;
+    CV_AUTO(cv_buf) plain = {0};
+    for (size_t i = 0; i < m->place.name.len; i++)
+        if (isalnum((unsigned char)m->place.name.ptr[i]))
+            cv_buf_addc(&plain, (char)tolower((unsigned char)m->place.name.ptr[i]));
+    const char *slash = memrchr(path.ptr, '/', path.len);
+    bool is_named = cv_name_means(m->place.name, CV_MEANS_ITEMS) ||
+                    cv_name_is_among(cv_str_from(path, slash ? (size_t)(slash - path.ptr) : 0),
+                                     cv_buf_cstr(&plain));
+    bool holds_records = !m->schema->items || m->schema->items->type == CV_API_OBJECT ||
+                         m->schema->items->type == CV_API_ANY;
+    bool stands_out = m->depth == 1 && !is_one_thing &&
+                      s->response->contents.at->fields.count <= MOST_BESIDE_A_LIST;
+    if (!seems_paged(s) && !stands_out && !(is_named && m->depth == 1))
+        return 0;
+    return 4 * (DEEPEST_MEMBER - m->depth) + 2 * is_named + holds_records + 1;
+}
+
+static const char *page_size(const survey *s) {
+    int64_t most = 0;
+    bool is_capped =
+        s->size && cv_str_to_int(cv_json_str(s->size->schema->maximum), &most) && most > 0;
+    return cv_arena_printf(
+        s->arena, "%lld", (long long)(is_capped ? CV_MIN(most, USUAL_PAGE_SIZE) : USUAL_PAGE_SIZE));
+}
+
+static cv_node *put_paging(const survey *s, const char *type, const char *key,
+                           const cv_api_field *position) {
+    cv_node *paging = cv_node_put(s->arena, s->out->stream, "paginate", CV_MAP, NULL);
+    bool is_numbered = position && strcmp(type, "cursor") != 0;
+    cv_api_put_literal(s->arena, paging, "type", type);
+    if (position)
+        cv_api_put_literal(s->arena, paging, key, position->name);
+    if (s->size || is_numbered) {
+        cv_api_put_literal(s->arena, paging,
+                           strcmp(type, "offset-limit") ? "page_size_param" : "limit_param",
+                           s->size ? s->size->name : "");
+        cv_node_put(s->arena, paging, "page_size", CV_NUMBER, page_size(s));
+    }
+    if (is_numbered && find_member(s, is_total))
+        cv_api_put_literal(s->arena, paging, "total_path", path_of(s, find_member(s, is_total)));
+    if (find_member(s, is_more))
+        cv_api_put_literal(s->arena, paging, "has_more_path", path_of(s, find_member(s, is_more)));
+    s->out->supplied[0] = position ? position->name : NULL;
+    s->out->supplied[1] = s->size ? s->size->name : NULL;
+    return paging;
+}
+
+/* Where a parameter starts, if that is not as usual. */
+static void put_first(const survey *s, cv_node *paging, const char *key, const cv_api_field *field,
+                      const char *unusual) {
+    const cv_api_schema *schema = field->schema;
+    if (cv_str_is(cv_json_str(schema->preset ? schema->preset : schema->minimum), unusual))
+        cv_node_put(s->arena, paging, key, CV_NUMBER, unusual);
+}
+
+static bool has_link_header(const survey *s) {
+    for (size_t i = 0; i < s->response->headers.count; i++)
+        if (cv_str_is_nocase(cv_str_of(s->response->headers.at[i]), "link"))
+            return true;
+    return false;
+}
+
+static const char *cursor_path(const survey *s) {
+    const member *next = find_member(s, is_cursor);
+    if (!next)
+        next = find_member(s, is_bare_next);
+    if (!next && !find_member(s, is_link))
+        next = find_member(s, is_echoed_cursor);
+    if (next)
+        return path_of(s, next);
+    return cv_name_is_among(cv_str_of(s->cursor->name), "startingafter afterid")
+               ? cv_arena_printf(s->arena, "%s[-1].id", path_of(s, s->items))
+               : NULL;
+}
+
+static void choose_paging(survey *s) {
+    if (!s->cursor && s->page && s->page->schema->type == CV_API_STRING &&
+        find_member(s, is_bare_next))
+        s->cursor = s->page;
+    /* With both, a cursor is often only given on request. */
+    const char *next = s->cursor && !s->offset ? cursor_path(s) : NULL;
+    const member *link = find_member(s, is_link);
+    if (next) {
+        cv_api_put_literal(s->arena, put_paging(s, "cursor", "cursor_param", s->cursor),
+                           "cursor_path", next);
+    } else if (link) {
+        cv_api_put_literal(s->arena, put_paging(s, "next-url", NULL, NULL), "next_url_path",
+                           path_of(s, link));
+    } else if (has_link_header(s)) {
+        put_paging(s, "link-header", NULL, NULL);
+    } else if (s->offset) {
+        put_first(s, put_paging(s, "offset-limit", "offset_param", s->offset), "first_offset",
+                  s->offset, "1");
+    } else if (s->page) {
+        put_first(s, put_paging(s, "page-number", "page_param", s->page), "first_page", s->page,
+                  "0");
+    } else if (seems_paged(s) || find_member(s, is_more)) {
+        s->out->is_unsure = true;
+        s->out->size = s->size;
+        s->out->page_size = page_size(s);
+    }
+}
+
+/* A reply that reports an error, or that may be only the first page, must not pass for the list. */
+static void put_tests(const survey *s) {
+    CV_AUTO(cv_buf) test = {0};
+    const member *more = find_member(s, is_more);
+    if (find_member(s, is_ok_flag))
+        cv_buf_adds(&test, " || @.ok == false");
+    if (s->out->is_unsure && more)
+        cv_buf_printf(&test, " || @%s == true", path_of(s, more) + 1);
+    else if (s->out->size)
+        cv_buf_printf(&test, " || length(@%s) == %s", path_of(s, s->items) + 1, s->out->page_size);
+    if (test.len)
+        cv_api_put_literal(s->arena, s->out->stream, "fail_when", test.ptr + strlen(" || "));
+}
+
+static void find_items(survey *s, const cv_api_schema *root) {
+    add_members(s, root, NULL);
+    for (size_t i = 0; i < s->count; i++)
+        if (s->members[i].depth < DEEPEST_MEMBER)
+            add_members(s, s->members[i].schema, &s->members[i]);
+    int best = 0;
+    for (size_t i = 0; i < s->count; i++) {
+        int rank = rank_as_items(s, &s->members[i]);
+        s->items = rank > best ? &s->members[i] : s->items;
+        best = CV_MAX(best, rank);
+    }
+}
+
+bool cv_api_listing(cv_arena *arena, const cv_api_operation *operation, cv_listing *out) {
+    survey s = {arena, operation, cv_api_success(operation), .out = out};
+    *out = (cv_listing){&cv_api_anything, cv_node_new(arena, CV_MAP, CV_STR(""), (cv_pos){0})};
+    if (strcmp(operation->method, "GET") != 0 || !s.response || !s.response->contents.count ||
+        s.response->contents.at->media != CV_MEDIA_JSON)
+        return false;
+    const cv_api_schema *root = s.response->contents.at->schema;
+    s.offset = parameter_meaning(&s, CV_MEANS_OFFSET);
+    s.page = parameter_meaning(&s, CV_MEANS_PAGE);
+    s.size = parameter_meaning(&s, CV_MEANS_SIZE);
+    s.cursor = parameter_meaning(&s, CV_MEANS_CURSOR);
+    s.members = cv_alloc(MOST_MEMBERS * sizeof(member));
+    find_items(&s, root);
+    bool is_list = s.items || root->type == CV_API_ARRAY || (root->items && !root->fields.count);
+    if (is_list) {
+        const cv_api_schema *list = s.items ? s.items->schema : root;
+        out->item = list->items ? list->items : &cv_api_anything;
+        if (s.items)
+            cv_api_put_literal(arena, out->stream, "items", path_of(&s, s.items));
+        choose_paging(&s);
+        put_tests(&s);
+    }
+    free(s.members);
+    return is_list;
+}
