@@ -106,8 +106,8 @@ static bool render_part(const part_template *part, const cv_render *context, cv_
             cv_buf_adds(&maker.content_type, "application/json");
         return add_part(&maker, cv_str_of(part->name), cv_buf_str(&json), err);
     }
-    cv_named_template content = {part->name, .text = cv_template_is_set(&part->file) ? part->file
-                                                                                     : part->value};
+    cv_named_template content = {part->name,
+                                 cv_template_is_set(&part->file) ? part->file : part->value};
     return cv_templates_each((cv_named_templates){&content, 1}, context, add_part, &maker, err);
 }
 

@@ -14,10 +14,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    union {
-        cv_template text;
-        const cv_handlebars *value;
-    };
+    cv_template text;
 } cv_named_template;
 
 typedef struct {

@@ -186,7 +186,9 @@ static void set_connection(cv_call *call) {
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES);
+    /* A write's reply is short, and freeing a large buffer makes malloc tidy all its lists. */
+    if (!call->request.must_land)
+        curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS,
                      (long)(config->connect_timeout / CV_MILLISECOND));
     curl_easy_setopt(handle, CURLOPT_HTTP_VERSION,

@@ -43,8 +43,7 @@ static const cv_field fields[] = {
     {"http", cv_as_node, AT(http_node), "Settings over the pipeline's", .detail = cv_http_fields},
     {"success", cv_as_statuses, AT(success), "The statuses that mean delivered", "2xx"},
     {"probe", as_probe, AT(probe), "true, or the statuses that a HEAD at the start must get"},
-    {"patience", cv_as_duration, AT(patience), "How long the receiver may be down", "5m",
-     CV_POSITIVE},
+    {"wait", cv_as_duration, AT(wait), "How long the receiver may be down", "5m", CV_POSITIVE},
     {0},
 };
 

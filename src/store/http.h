@@ -16,7 +16,7 @@ typedef struct {
         enum { CV_BATCH_JSON, CV_BATCH_JSONL } format;
     } batch;
     cv_statuses success, probe;
-    cv_nanos patience;
+    cv_nanos wait;
 
     cv_http_config http;
     bool reads_item; /* the request has templates, so the record must be parsed */

@@ -157,12 +157,12 @@ bool cv_courier_advance(cv_courier *courier, cv_err *err) {
     }
     const cv_http_store_options *options = courier->options;
     if (!is_down(courier) || !courier->posted_count ||
-        cv_now() - courier->down_since < options->patience)
+        cv_now() - courier->down_since < options->wait)
         return true;
-    CV_AUTO(cv_buf) patience = {0};
-    cv_duration_format(options->patience, &patience);
-    return cv_fail(err, "%s has been down for %s, which is the store's patience",
-                   options->request->url_text, cv_buf_cstr(&patience));
+    CV_AUTO(cv_buf) limit = {0};
+    cv_duration_format(options->wait, &limit);
+    return cv_fail(err, "%s has been down for %s, the limit that 'wait' sets",
+                   options->request->url_text, cv_buf_cstr(&limit));
 }
 
 static bool is_full(const cv_courier *courier) {

@@ -96,8 +96,8 @@ static void add_idempotency_key(const lane_state *state, cv_parcel *parcel) {
     cv_buf *headers = &parcel->request.headers;
     if (cv_headers_get(cv_buf_str(headers), CV_STR("idempotency-key")).ptr)
         return;
-    uint64_t halves[] = {parcel->lane->run, cv_hash(cv_buf_str(&parcel->records.text),
-                                                    state->seed + (uint64_t)state->count)};
+    uint64_t content = cv_hash(cv_buf_str(&parcel->records.text), state->seed);
+    uint64_t halves[] = {parcel->lane->run, content + (uint64_t)state->count};
     cv_buf_adds(headers, "Idempotency-Key: ");
     cv_hex_encode((cv_str){(const char *)halves, sizeof halves}, headers);
     cv_buf_addc(headers, '\n');

@@ -183,7 +183,7 @@ def test_a_receiver_that_is_down_gets_one_try_a_call_until_it_answers(culvert, s
 
 def test_a_receiver_that_stays_down_ends_the_run(culvert, serve):
     api = serve(lambda _: time.sleep(0.005) or Reply(status=502))
-    result = deliver(culvert, numbered(5000), {"url": api.url, "patience": "50ms"}, status=1)
+    result = deliver(culvert, numbered(5000), {"url": api.url, "wait": "50ms"}, status=1)
     assert "has been down for 50ms" in result.stderr
     assert len(api.requests) < 5000
 
@@ -207,7 +207,12 @@ def test_the_sources_credentials_do_not_reach_another_origin(culvert, serve):
 
 
 def test_failures_and_a_kill_lose_nothing_and_repeats_keep_their_key(culvert, serve):
-    chance, delivered, reached, killed = random.Random(5), set(), threading.Event(), threading.Event()
+    chance, delivered, reached, killed = (
+        random.Random(5),
+        set(),
+        threading.Event(),
+        threading.Event(),
+    )
 
     def receive(request):
         if len(delivered) >= 450 and not killed.is_set():

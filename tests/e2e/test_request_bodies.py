@@ -32,7 +32,9 @@ def send(culvert, serve):
 
 def parts(request):
     head = f"Content-Type: {request.headers['content-type']}\r\n\r\n".encode()
-    return list(email.message_from_bytes(head + request.body, policy=email.policy.HTTP).iter_parts())
+    return list(
+        email.message_from_bytes(head + request.body, policy=email.policy.HTTP).iter_parts()
+    )
 
 
 def summary(part):
@@ -76,7 +78,11 @@ def test_a_record_cannot_reshape_the_request(send, request_, said):
 
 def test_go_templates_see_an_opencdc_record_and_give_bytes(send):
     after = bytes(range(256))
-    record = {"operation": "update", "key": "aw==", "payload": {"after": base64.b64encode(after).decode()}}
+    record = {
+        "operation": "update",
+        "key": "aw==",
+        "payload": {"after": base64.b64encode(after).decode()},
+    }
     request = {
         "url": {"go": "/{{.Key}}", "data": "opencdc"},
         "headers": {"X-Op": {"go": "{{.Operation}}", "data": "opencdc"}},
