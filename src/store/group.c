@@ -16,7 +16,7 @@ typedef struct {
     const cv_store *inner;
 } options;
 
-static const cv_field fields[] = {
+const cv_field cv_group_fields[] = {
     {"by", cv_as_texts, offsetof(options, by), "The field or fields that the rows of a group share",
      .flags = CV_REQUIRED},
     {"into", cv_as_text, offsetof(options, into), "The field that lists them", "rows"},
@@ -188,7 +188,8 @@ static cv_read_status read_groups(void *source, cv_batch *out, cv_wait *wait, cv
 
 static const cv_source_type source_type = {
     .open = open_grouper, .read = read_groups, .close = close_grouper};
-static const cv_store_type group_store = {"group", .fields = fields, .source = &source_type};
+static const cv_store_type group_store = {"group", .fields = cv_group_fields,
+                                          .source = &source_type};
 
 bool cv_group_source(cv_decoder *d, const cv_node *node, const cv_store **source, cv_err *err) {
     const cv_store *inner = *source;
@@ -197,7 +198,7 @@ bool cv_group_source(cv_decoder *d, const cv_node *node, const cv_store **source
         return cv_fail_at(
             err, node->key_pos,
             "'group' needs 'from' to be a store that ends, such as a file or a query");
-    if (!cv_decode(d, cv_long_form(d, node, "by"), fields, settings, err) ||
+    if (!cv_decode(d, cv_long_form(d, node, "by"), cv_group_fields, settings, err) ||
         (settings->each_node &&
          !cv_shape_compile(d->arena, settings->each_node, false, &settings->each, err)))
         return cv_wrap(err, "group");
