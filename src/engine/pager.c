@@ -283,6 +283,11 @@ static cv_page_verdict feed_chained(cv_pager *pager, const cv_page_news *page, c
     bool cycles = next.len && !visit(pager, cv_buf_str(&next));
     bool repeats = at->pages && (page->print == at->last_print || page->print == at->first_print);
     bool use_page = !(cycles && repeats);
+    /* Such a server gives a new cursor each time, so no cycle would ever show. */
+    if (is_cursor && next.len && !cycles && page->count && repeats &&
+        at->last_print == at->first_print && (page->count > 1 || at->pages > 1))
+        return broken(false, err, "the first page came again; check the parameter %s",
+                      config->param);
     count_page(pager, page);
     at->total = stated_count(config->total, page->root, at->total);
 
