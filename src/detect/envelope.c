@@ -12,8 +12,10 @@ static cv_member **add_members(cv_arena *arena, yyjson_val *object, const cv_mem
                                cv_member **end) {
     yyjson_obj_iter members = yyjson_obj_iter_with(object);
     for (yyjson_val *key; (key = yyjson_obj_iter_next(&members)); end = &(*end)->next) {
+        yyjson_val *value = yyjson_obj_iter_get_val(key);
+        yyjson_val *text = yyjson_obj_get(value, "$text"); /* an XML element stands for its text */
         *end = CV_ARENA_NEW(arena, cv_member);
-        **end = (cv_member){cv_json_str(key), yyjson_obj_iter_get_val(key), parent};
+        **end = (cv_member){cv_json_str(key), text ? text : value, parent};
     }
     return end;
 }
