@@ -1,6 +1,7 @@
 /* culvert run and culvert redrive. */
+#include "cli/launch.h"
 #include "cli/monitor.h"
-#include "cli/options.h"
+#include "cli/progress.h"
 
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -26,19 +27,45 @@ static void stop_on_signals(cv_run_options *options) {
     sigaction(SIGTERM, &action, NULL);
 }
 
-static cv_exit execute(cv_invocation *invocation, cv_log *log) {
-    const cv_plan *plan = invocation->plan;
-    cv_books *books = CV_ARENA_ARRAY(&invocation->arena, cv_books, plan->stream_count);
+static cv_run_outcome run_in_view(cv_invocation *invocation, cv_log *log, cv_books *books) {
+    CV_AUTO(cv_progress_display) display = {0};
+    if (!invocation->quiet)
+        invocation->run.watcher = cv_progress_start(&display, invocation->plan, log,
+                                                    invocation->log_format == CV_LOG_AS_TEXT);
+    stop_on_signals(&invocation->run);
+    return cv_run_plan(invocation->plan, &invocation->run, log, books);
+}
+
+/* Adds what a URL's first reply knows to its books. Returns whether they still balance. */
+static bool settle_books(const cv_launch *launch, const cv_log *log, cv_books *books) {
+    uint64_t total = (uint64_t)launch->found.unchecked_total;
+    books->requests += launch->first_counts.requests;
+    books->retries += launch->first_counts.retries;
+    if (!books->complete || books->resumed || launch->invocation.run.limit ||
+        books->received >= total)
+        return true;
+    cv_say(log, CV_LOG_ERROR, "the list ended after %llu items, but its total was given as %llu",
+           (unsigned long long)books->received, (unsigned long long)total);
+    books->complete = false;
+    return false;
+}
+
+static cv_exit execute(cv_launch *launch, cv_log *log) {
+    cv_invocation *invocation = &launch->invocation;
     cv_nanos started = cv_now();
     CV_AUTO(cv_monitor) monitor = {0};
     cv_err err;
     if (!cv_monitor_start(&monitor, invocation->metrics, log, &err))
         return cv_exit_with(log, CV_EXIT_USAGE, &err);
-    stop_on_signals(&invocation->run);
-    cv_run_outcome outcome = cv_run_plan(plan, &invocation->run, log, books);
-    if (outcome == CV_RUN_REFUSED)
+    cv_exit status = cv_launch_prepare(launch, log);
+    const cv_plan *plan = invocation->plan;
+    cv_books *books = CV_ARENA_ARRAY(&invocation->arena, cv_books, plan->stream_count);
+    cv_run_outcome outcome =
+        status == CV_EXIT_OK ? run_in_view(invocation, log, books) : CV_RUN_FAILED;
+    if (status == CV_EXIT_USAGE || outcome == CV_RUN_REFUSED)
         return CV_EXIT_USAGE;
-    cv_exit status = outcome == CV_RUN_COMPLETE ? CV_EXIT_OK : CV_EXIT_FAILED;
+    bool balances = settle_books(launch, log, books);
+    status = outcome == CV_RUN_COMPLETE && balances ? CV_EXIT_OK : CV_EXIT_FAILED;
     if (outcome != CV_RUN_PIPE_CLOSED)
         cv_print_summary(log, plan, books);
     if (invocation->report &&
@@ -48,17 +75,16 @@ static cv_exit execute(cv_invocation *invocation, cv_log *log) {
 }
 
 cv_exit cv_command_run(cv_log *log, int argc, char **argv) {
-    CV_AUTO(cv_invocation) invocation = {0};
-    cv_err err;
-    if (!cv_invocation_load(&invocation, log, argc, argv, &err) ||
-        !cv_invocation_plan(&invocation, &err))
-        return cv_exit_with(log, CV_EXIT_USAGE, &err);
-    return execute(&invocation, log);
+    CV_AUTO(cv_launch) launch = {0};
+    cv_exit status = cv_launch_load(&launch, log, argc, argv);
+    return status == CV_EXIT_OK ? execute(&launch, log) : status;
 }
 
 static bool find_letter_sources(cv_invocation *invocation, cv_err *err) {
     const cv_plan *plan = invocation->plan;
     cv_run_options *options = &invocation->run;
+    if (invocation->replay)
+        return cv_fail(err, "redrive has no --replay, which would drop letters that never went");
     if (options->limit || options->restart || options->streams.count)
         return cv_fail(
             err, "redrive takes all the dead letters, so it has no --limit, --restart or --stream");
@@ -79,10 +105,11 @@ static bool find_letter_sources(cv_invocation *invocation, cv_err *err) {
 }
 
 cv_exit cv_command_redrive(cv_log *log, int argc, char **argv) {
-    CV_AUTO(cv_invocation) invocation = {0};
+    CV_AUTO(cv_launch) launch = {0};
+    cv_invocation *invocation = &launch.invocation;
     cv_err err;
-    if (!cv_invocation_load(&invocation, log, argc, argv, &err) ||
-        !cv_invocation_plan(&invocation, &err) || !find_letter_sources(&invocation, &err))
+    if (!cv_invocation_load(invocation, log, argc, argv, &err) ||
+        !cv_invocation_plan(invocation, &err) || !find_letter_sources(invocation, &err))
         return cv_exit_with(log, CV_EXIT_USAGE, &err);
-    return execute(&invocation, log);
+    return execute(&launch, log);
 }
