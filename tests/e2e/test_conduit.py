@@ -6,6 +6,7 @@ import json
 import shutil
 import signal
 import subprocess
+import time
 from base64 import b64decode
 
 import pytest
@@ -62,7 +63,10 @@ pipelines:
         "--once",
     )
     ids = [record["metadata"]["conduit.source.connector.id"] for record in result.records]
-    assert sorted(zip(ids, afters(result.records))) == [("new:second", "a"), ("old:first", "1")]
+    assert sorted(zip(ids, afters(result.records), strict=True)) == [
+        ("new:second", "a"),
+        ("old:first", "1"),
+    ]
     assert "'colour' is unknown" in result.stderr
 
 
@@ -131,6 +135,24 @@ def test_a_half_written_line_waits_and_a_rotated_file_is_followed(culvert):
     path.write_text("another, longer file\n")
     result = culvert("run", "p.yaml", "--once")
     assert afters(result.records) == ["another, longer file"] and "replaced" in result.stderr
+
+
+def test_a_killed_copy_of_a_file_has_each_line_once(culvert):
+    lines = [str(n) for n in range(20_000)]
+    culvert.write("in.txt", "\n".join(lines[:10_000]) + "\n")
+    template = {"sdk.record.format": "template", "sdk.record.format.options": "{{.Payload.After}}"}
+    config = pipeline(LINES, destination("file", {"path": "out", **template}))
+    process, out = culvert.start("run", culvert.write("p.yaml", config)), culvert.folder / "out"
+    while not out.exists() or not out.stat().st_size:
+        assert process.poll() is None
+        time.sleep(0.01)
+    with (culvert.folder / "in.txt").open("a") as file:
+        file.write("\n".join(lines[10_000:]) + "\n")
+    time.sleep(0.1)  # for some of them to be read, and not yet saved
+    process.kill()
+    process.wait()
+    culvert("run", "p.yaml", "--once")
+    assert out.read_text().split() == lines
 
 
 def test_the_source_request_and_its_metadata(culvert, serve):
@@ -263,6 +285,12 @@ def test_a_write_that_does_not_land_stops_the_run_at_that_record(culvert, serve,
     deliver(culvert, "abc", {"url": api.url} | QUIET, status=1)
     deliver(culvert, "abc", {"url": api.url} | QUIET)
     assert [(r.method, r.body.decode()) for r in api.requests] == [("POST", b) for b in "abbc"]
+
+
+def test_a_303_answers_a_write_that_landed(culvert, serve):
+    api = serve(in_turn(Reply(status=303, headers={"location": "/result"}), {}))
+    deliver(culvert, "a", {"url": api.url} | QUIET)
+    assert [r.body for r in api.requests if r.method == "POST"] == [b"a"]
 
 
 def test_the_window_counts_only_recent_failures(culvert, serve):

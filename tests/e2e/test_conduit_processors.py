@@ -33,15 +33,31 @@ def script(body):
 
 # A processor, the decoded line, and the payload's JSON afterwards.
 CHANGES = [
-    (put("{{ .Payload.After.a }}", '.payload.after.x["y, z"]'), '{"a":1}', '{"a":1,"x":{"y, z":"1"}}'),
+    (
+        put("{{ .Payload.After.a }}", '.payload.after.x["y, z"]'),
+        '{"a":1}',
+        '{"a":1,"x":{"y, z":"1"}}',
+    ),
     (put("{{ .Key }}{{ upper .Key }}"), "{}", '{"b":"11"}'),
     (put("{{ .Payload.After.a }}"), '{"a":1234567}', '{"a":1234567,"b":"1234567"}'),
-    (put("y", condition="{{ and (gt .Payload.After.a 1) (lt .Payload.After.a 2.5) }}"), '{"a":2.0}', '{"a":2.0,"b":"y"}'),
+    (
+        put("y", condition="{{ and (gt .Payload.After.a 1) (lt .Payload.After.a 2.5) }}"),
+        '{"a":2.0}',
+        '{"a":2.0,"b":"y"}',
+    ),
     (put("y", condition="F"), '{"z":9007199254740993,"a":1.50}', '{"a":1.50,"z":9007199254740993}'),
     (put("{{ range $i, $x := list 5 6 }}{{ $i }}{{ $x }}{{ end }}"), "{}", '{"b":"0516"}'),
     (put("text", A), "{}", f'"{raw("text")}"'),
-    (processor("field.rename", mapping=f'{A}.a:b, {A}["c:d"]:e'), '{"a":1,"c:d":2}', '{"b":1,"e":2}'),
-    (processor("field.exclude", fields=f"{A}.a.b,{A}.none"), '{"a":{"b":1,"c":2}}', '{"a":{"c":2}}'),
+    (
+        processor("field.rename", mapping=f'{A}.a:b, {A}["c:d"]:e'),
+        '{"a":1,"c:d":2}',
+        '{"b":1,"e":2}',
+    ),
+    (
+        processor("field.exclude", fields=f"{A}.a.b,{A}.none"),
+        '{"a":{"b":1,"c":2}}',
+        '{"a":{"c":2}}',
+    ),
     (processor("field.exclude", fields=".Payload"), '{"a":1}', "null"),
     (convert("int"), '{"a":12.0}', '{"a":12}'),
     (convert("int"), '{"a":true}', '{"a":1}'),
@@ -54,10 +70,14 @@ CHANGES = [
     (processor("json.encode", field=A + ".a"), '{"a":{"z":1,"b":2}}', r'{"a":"{\"b\":2,\"z\":1}"}'),
     (processor("base64.encode", field=A + ".a"), '{"a":12}', '{"a":"MTI="}'),
     (processor("base64.decode", field=A + ".a"), r'{"a":"w6\nk="}', '{"a":"é"}'),
-    (script("rec.Payload.After.b = undefined; return rec"), '{"a":9007199254740993}', '{"a":9007199254740993,"b":null}'),
+    (
+        script("rec.Payload.After.b = undefined; return rec"),
+        '{"a":9007199254740993}',
+        '{"a":9007199254740993,"b":null}',
+    ),
     (script("return {Payload: {After: `${rec.Position}/${rec.Key}`}}"), "{}", f'"{raw("3/1")}"'),
     (script("rec.Payload.After = RawData(new Uint8Array([104, 105])); return rec"), "{}", '"aGk="'),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("step", "line", "after"), CHANGES)
