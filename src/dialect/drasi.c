@@ -128,6 +128,21 @@ static bool put_request(translation *t, const cv_node *endpoint, cv_node *stream
     return true;
 }
 
+/* In Drasi a variable can hold a template, while a native pipeline keeps its value as text. */
+static void inline_templates(translation *t, cv_node *node) {
+    for (cv_node *child = node->child; child; child = child->next)
+        inline_templates(t, child);
+    CV_AUTO(cv_buf) text = {0};
+    cv_str rest = node->text;
+    cv_reference reference;
+    if (!cv_next_reference(&rest, &text, &reference))
+        return;
+    cv_str value = cv_str_of(cv_variable(t->d->variables, reference.name));
+    cv_escape_references(value, &text);
+    if (cv_str_has(value, "{{"))
+        node->text = cv_str_of(cv_arena_str(t->d->arena, cv_buf_str(&text)));
+}
+
 static bool put_element(translation *t, const cv_node *mapping, cv_node *elements, cv_err *err) {
     const cv_node *type = cv_drasi_get(mapping, "element_type"),
                   *template = cv_drasi_get(mapping, "template");
@@ -140,6 +155,7 @@ static bool put_element(translation *t, const cv_node *mapping, cv_node *element
     if (!cv_drasi_carry(t->d, mapping, "operation", false, element, err) ||
         !cv_drasi_carry(t->d, template, "id* labels* from to", false, element, err))
         return false;
+    inline_templates(t, element);
     const cv_node *properties = cv_drasi_get(template, "properties");
     if (properties)
         cv_node_add(element, "properties", cv_literal_copy(t->d->arena, properties, false));

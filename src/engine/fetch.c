@@ -121,11 +121,14 @@ static void start_over(cv_fetch *fetch) {
     begin(fetch);
 }
 
-static void fail_on_call(cv_fetch *fetch, const char *why) {
+static void fail_on(cv_fetch *fetch, const char *why, bool is_passing) {
     const cv_reply *reply = cv_call_reply(fetch->call);
     int status = reply ? reply->status : 0;
     fetch->unanswered = !reply;
-    fetch->was_outage = !reply || status >= 500 || status == 401 || status == 408 || status == 429;
+    fetch->landed =
+        fetch->flow->stream->writes && cv_status_is_success(cv_call_status(fetch->call));
+    fetch->was_outage =
+        is_passing || !reply || status >= 500 || status == 401 || status == 408 || status == 429;
     cv_call_fail(fetch->call, why, &fetch->failure);
     if (fetch->resumed && !fetch->was_outage && status != 403)
         start_over(fetch);
@@ -133,9 +136,13 @@ static void fail_on_call(cv_fetch *fetch, const char *why) {
         end(fetch, true);
 }
 
+static void fail_on_call(cv_fetch *fetch, const char *why) {
+    fail_on(fetch, why, false);
+}
+
 static void retry_or_fail(cv_fetch *fetch, const char *why) {
     if (!cv_call_retry(fetch->call, why))
-        fail_on_call(fetch, why);
+        fail_on(fetch, why, true);
 }
 
 static void follow(cv_fetch *fetch, cv_page_verdict verdict, const cv_call *call) {
@@ -190,9 +197,11 @@ static bool passes_tests(cv_fetch *fetch, yyjson_val *root) {
     if (holds(stream->retry_when, root)) {
         cv_buf_printf(&why, "retry_when holds (%s)", cv_jsonpath_text(stream->retry_when));
         retry_or_fail(fetch, why.ptr);
+        fetch->landed = false;
     } else if (holds(stream->fail_when, root)) {
         cv_buf_printf(&why, "the reply reports an error (%s)", cv_jsonpath_text(stream->fail_when));
         fail_on_call(fetch, why.ptr);
+        fetch->landed = false;
     } else if (stream->wait.until && !holds(stream->wait.until, root)) {
         ask_again_later(fetch);
     } else {
@@ -253,10 +262,12 @@ static bool open_sheet(cv_fetch *fetch, cv_reply *reply, cv_sheet *sheet) {
 }
 
 /* How many leading items the page before has had, when rows have shifted between the two. */
-static size_t count_repeats(const cv_sheet *before, const cv_sheet *sheet, size_t overlap) {
+static size_t count_repeats(const cv_fetch *fetch, const cv_sheet *sheet, size_t overlap) {
+    const cv_sheet *before = fetch->latest;
     CV_AUTO(cv_table) known = {0};
     CV_AUTO(cv_buf) scratch = {0};
-    for (size_t i = 0; i < before->slice_count; i++)
+    cv_table_put(&known, fetch->pager.at.last_item, 0); /* all that an earlier run leaves of it */
+    for (size_t i = 0; before && i < before->slice_count; i++)
         cv_table_put(&known, cv_item_hash(before->slice[i], &scratch), 0);
     size_t repeats = CV_MIN(overlap, sheet->slice_count);
     while (repeats && !cv_table_find(&known, cv_item_hash(sheet->slice[repeats - 1], &scratch)))
@@ -285,8 +296,11 @@ static cv_page_verdict feed_pager(cv_fetch *fetch, const cv_reply *reply, cv_she
     if (sheet->slice_count < CV_MIN(sheet->count, 2))
         news.items = NULL;
     cv_page_verdict verdict = cv_pager_feed(&fetch->pager, &news, &fetch->failure);
-    if (verdict.overlap && fetch->latest)
-        sheet->handled = count_repeats(fetch->latest, sheet, verdict.overlap);
+    if (verdict.overlap)
+        sheet->handled = count_repeats(fetch, sheet, verdict.overlap);
+    CV_AUTO(cv_buf) scratch = {0};
+    if (verdict.use_page && paging->total && sheet->count && sheet->slice_count == sheet->count)
+        fetch->pager.at.last_item = cv_item_hash(sheet->slice[sheet->count - 1], &scratch);
     return verdict;
 }
 

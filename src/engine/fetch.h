@@ -42,7 +42,9 @@ struct cv_fetch {
     bool resumed;     /* from an earlier try's progress, which no reply has borne out yet */
     size_t skip;      /* items of the first page that the earlier try handled */
     uint64_t skip_print;
-    bool conditional, was_outage, unanswered;
+    bool conditional;
+    bool was_outage, unanswered;
+    bool landed;       /* the write was done, and only its reply was of no use */
     cv_buf validators; /* JSON, of a list that was one page */
     cv_err failure;
 };

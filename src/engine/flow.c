@@ -184,10 +184,16 @@ static void finish_fetch(cv_flow *flow) {
     cv_err cause = fetch->failure;
     cv_fault fault = {CV_STAGE_INPUT, fetch->task->input, .unanswered = fetch->unanswered,
                       .cause = &cause};
-    bool was_outage = fetch->was_outage;
+    bool was_outage = fetch->was_outage, landed = fetch->landed;
     uint64_t cursor_id = fetch->cursor_id;
     cv_task *task = cv_fetch_free(fetch);
-    if (task->input.len) {
+    if (task->input.len &&
+        landed) { /* it must not be sent again, so it is the reply that is lost */
+        flow->books->rejected++;
+        flow->unaccepted += !cv_flow_fault(
+            flow, &(cv_fault){CV_STAGE_ITEM, CV_STR("null"), task->input, .cause = &cause});
+        task_free(task);
+    } else if (task->input.len) {
         fail_input(flow, task, &fault, was_outage, cursor_id);
     } else {
         cv_tasks_push(&flow->parked, task);

@@ -197,6 +197,10 @@ static cv_page_verdict feed_numbered(cv_pager *pager, const cv_page_news *page, 
     int64_t growth = at->total == CV_UNSTATED ? 0 : total - at->total, back = pager->stepped_back;
     if (-growth > back)
         return step_back(pager, page, -growth, err);
+    if (back && growth >= 0) { /* the lower total was on a page that was fetched early */
+        pager->stepped_back = 0;
+        return (cv_page_verdict){CV_LIST_GOES_ON};
+    }
     if (total == CV_UNSTATED && total_pages < at->total_pages)
         return broken(false, err,
                       "the total of pages fell from %lld to %lld during the run, so rows may have "
@@ -227,7 +231,7 @@ static cv_page_verdict feed_numbered(cv_pager *pager, const cv_page_news *page, 
     count_page(pager, page);
     at->number += config->type == CV_OFFSET_LIMIT ? (int64_t)page->count : 1;
     cv_page_verdict verdict = after_numbered_page(pager, more, err);
-    verdict.overlap = page->can_compare ? (size_t)(back + CV_MAX(growth, 0)) : 0;
+    verdict.overlap = (size_t)(back + CV_MAX(growth, 0));
     return verdict;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     bool more_promised;
     int64_t last_count, largest_count;
     uint64_t first_print, last_print;
+    uint64_t last_item;   /* its hash, if there is a total */
     uint64_t second_item; /* its hash, if the first page was short */
 } cv_place;
 

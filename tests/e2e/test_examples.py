@@ -214,3 +214,10 @@ def test_the_demo():
         [ROOT / "examples/demo/run", BINARY], capture_output=True, text=True, check=True
     )
     assert done.stdout.count('"stations":15,"readings":3600') == 4
+
+
+def test_a_drasi_variable_can_hold_a_template(culvert, serve):
+    culvert.env["ID"] = "row-{{item.id}}"
+    mapping = {"elementType": "node", "template": {"id": "${ID}", "labels": ["A"]}}
+    endpoint = {"url": serve(in_turn([{"id": 1}])).url, "response": {"mappings": [mapping]}}
+    assert culvert.run({"endpoints": [endpoint]}).records == [node("row-1", "A")]

@@ -252,3 +252,23 @@ def test_a_record_that_a_table_refuses_holds_the_cursor_back(culvert, serve):
         (1,),
         (2,),
     ]
+
+
+def test_a_write_with_a_broken_reply_is_not_redriven_as_a_write(culvert, serve):
+    api = serve(in_turn(Reply('{"id":', 201)))
+    stream = {"from": "-", "request": {"url": api.url, "json": "{{input}}"}}
+    config = {"streams": {"s": stream}, "on_error": {"dead_letter": "dead.jsonl"}}
+    culvert.run(config, stdin="7", status=1)
+    assert lines(culvert, "dead.jsonl")[0]["input"] == 7
+    culvert("redrive", "p.yaml")
+    assert len(api.requests) == 1
+
+
+def test_rows_that_were_added_in_front_between_two_runs_repeat_nothing(culvert, serve):
+    outage = Outage(serve)
+    config = pipeline(outage.api, "offset-total", to="o.jsonl")
+    culvert.run(config, status=1)
+    outage.mend()
+    outage.items[:0] = rows(3, start=500)
+    culvert.run(config)
+    assert lines(culvert) == rows(100)
