@@ -3,6 +3,8 @@
 #include <openssl/evp.h>
 #include <utf8proc.h>
 
+#define ALPHANUMERICS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
 static bool is_alphanumeric(char c) {
     return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }
@@ -61,15 +63,13 @@ bool cv_base64_decode(cv_str text, unsigned style, cv_buf *out) {
             text.len--;
     }
     /* OpenSSL takes padding anywhere, and only the standard alphabet. */
-    const char *extras = style & CV_BASE64_URL ? "-_" : "+/";
-    for (size_t i = 0; i < text.len; i++)
-        if (!is_alphanumeric(text.ptr[i]) && text.ptr[i] != extras[0] && text.ptr[i] != extras[1])
-            return false;
-    if (text.len % 4 == 1)
-        return false;
+    const char *alphabet = style & CV_BASE64_URL ? ALPHANUMERICS "-_" : ALPHANUMERICS "+/";
     CV_AUTO(cv_buf) padded = {0};
     cv_buf_add(&padded, text);
-    translate(padded.ptr, padded.len, extras, "+/");
+    if (text.len % 4 == 1 || strspn(cv_buf_cstr(&padded), alphabet) != text.len)
+        return false;
+    if (style & CV_BASE64_URL)
+        translate(padded.ptr, padded.len, "-_", "+/");
     while (padded.len % 4)
         cv_buf_addc(&padded, '=');
     EVP_DecodeBlock((uint8_t *)cv_buf_reserve(out, padded.len),

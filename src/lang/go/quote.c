@@ -95,7 +95,11 @@ void cv_go_json_string(cv_str text, bool escape_html, cv_buf *out) {
     const char *plain = text.ptr;
     while (text.len) {
         const char *start = text.ptr;
-        int32_t rune = cv_go_next_rune(&text);
+        int32_t rune = (uint8_t)*start;
+        if (rune < 0x80)
+            text = (cv_str){start + 1, text.len - 1};
+        else
+            rune = cv_go_next_rune(&text);
         bool invalid = rune == CV_GO_BAD_RUNE && text.ptr == start + 1;
         bool ends_line = rune == 0x2028 || rune == 0x2029; /* in JavaScript */
         if (rune >= ' ' && rune != '"' && rune != '\\' && !invalid && !ends_line &&
