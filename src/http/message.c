@@ -101,9 +101,14 @@ bool cv_headers_next(cv_str *rest, cv_str *name, cv_str *value) {
 }
 
 cv_str cv_headers_get(cv_str headers, cv_str name) {
-    for (cv_str found, value; cv_headers_next(&headers, &found, &value);)
-        if (found.len == name.len && strncasecmp(found.ptr, name.ptr, name.len) == 0)
-            return value;
+    while (headers.len > name.len) {
+        const char *end = memchr(headers.ptr, '\n', headers.len);
+        cv_str line = cv_str_upto(headers, end ? (size_t)(end - headers.ptr) : headers.len);
+        if (line.len > name.len && line.ptr[name.len] == ':' &&
+            strncasecmp(line.ptr, name.ptr, name.len) == 0)
+            return cv_str_trim(cv_str_from(line, name.len + 1));
+        headers = cv_str_from(headers, line.len + 1);
+    }
     return (cv_str){0};
 }
 

@@ -80,10 +80,13 @@ static int before_sending(void *context, char *peer_ip, char *own_ip, int peer_p
 
 static void add_missing(cv_buf *out, cv_str headers) {
     size_t known = out->len;
-    cv_err ignored; /* each was checked when it was added */
-    for (cv_str name, value; cv_headers_next(&headers, &name, &value);)
-        if (!cv_headers_get(cv_str_upto(cv_buf_str(out), known), name).ptr)
-            cv_headers_add(out, name, value, &ignored);
+    while (headers.len) {
+        cv_str line = cv_str_cut(&headers, '\n'), rest = line;
+        if (cv_headers_get(cv_str_upto(cv_buf_str(out), known), cv_str_cut(&rest, ':')).ptr)
+            continue;
+        cv_buf_add(out, line);
+        cv_buf_addc(out, '\n');
+    }
 }
 
 static bool sends_body(const cv_call *call) {
@@ -103,8 +106,11 @@ void cv_transfer_headers(const cv_call *call, cv_buf *out) {
         add_missing(out, cv_buf_str(&call->request.headers));
     }
     if (sends_body(call) && call->request.content_type &&
-        !cv_headers_get(cv_buf_str(out), CV_STR("content-type")).ptr)
-        cv_buf_printf(out, "Content-Type: %s\n", call->request.content_type);
+        !cv_headers_get(cv_buf_str(out), CV_STR("content-type")).ptr) {
+        cv_buf_adds(out, "Content-Type: ");
+        cv_buf_adds(out, call->request.content_type);
+        cv_buf_addc(out, '\n');
+    }
     add_missing(out, CV_STR("User-Agent: culvert/" CULVERT_VERSION "\n"));
 }
 

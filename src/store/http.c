@@ -61,7 +61,9 @@ static bool prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_err 
         return cv_fail_at(err, node->pos, "'request' is empty");
     if (own->batch_node && !cv_decode(d, own->batch_node, batch_fields, own, err))
         return cv_wrap(err, "batch");
-    if (!cv_http_config_derive(d, store->http, own->http_node, request->named_url, &own->http, err))
+    cv_http_config inherited = *store->http;
+    inherited.compression = false; /* the replies are not read */
+    if (!cv_http_config_derive(d, &inherited, own->http_node, request->named_url, &own->http, err))
         return cv_wrap(err, "http");
     if (!cv_request_check(request, &own->http, err))
         return cv_wrap(err, "request");

@@ -24,6 +24,7 @@ struct cv_courier {
 cv_courier *cv_courier_new(const cv_http_store_options *options, const cv_store_env *env) {
     cv_courier *courier = CV_NEW(cv_courier);
     *courier = (cv_courier){options, env, cv_client_new(env->http, &options->http)};
+    cv_client_set_route(courier->client, "delivery");
     TAILQ_INIT(&courier->loose);
     TAILQ_INIT(&courier->posted);
     TAILQ_INIT(&courier->spare);
@@ -116,7 +117,7 @@ static void count_failure(cv_courier *courier) {
 /* Takes an attempt that has ended, and returns whether that was the last. */
 static bool conclude(cv_courier *courier, cv_parcel *parcel) {
     const cv_reply *reply = cv_call_reply(parcel->call);
-    if (reply && cv_statuses_have(courier->options->success, reply->status)) {
+    if (cv_statuses_have(courier->options->success, cv_call_status(parcel->call))) {
         courier->failures = 0;
         return true;
     }

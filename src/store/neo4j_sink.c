@@ -32,6 +32,7 @@ static bool open_sink(const void *options, const cv_store_env *env, const cv_lan
     neo4j_sink *sink = *out = CV_NEW(neo4j_sink);
     *sink = (neo4j_sink){options, env, lanes};
     sink->client = cv_client_new(env->http, &sink->options->http);
+    cv_client_set_route(sink->client, "neo4j");
     sink->request =
         (cv_request){.method = "POST", .content_type = "application/json", .repeatable = true};
     cv_buf_adds(&sink->request.url, sink->options->endpoint);

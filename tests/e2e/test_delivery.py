@@ -158,6 +158,12 @@ def test_any_status_can_be_a_success(culvert, serve):
     assert len(api.requests) == 2
 
 
+def test_a_success_counts_though_its_body_breaks_off(culvert, serve):
+    api = serve(lambda _: Reply("thank you", fault="cut"))
+    deliver(culvert, numbered(1), api.url)
+    assert len(api.requests) == 1
+
+
 def test_a_record_that_makes_no_request_is_rejected_alone(culvert, serve):
     api = serve(lambda _: {})
     records = [{"id": "a/b"}, {}, {"id": ".."}, {"id": 1}]
