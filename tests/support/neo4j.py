@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from .binary import ROOT
 from .services import free_port, service
 
-JARS = ROOT / ".deps/services/neo4j"
+JARS = Path(__file__).resolve().parents[2] / ".deps/services/neo4j"
 PASSWORD = "open@sesame/1"
 
 
