@@ -13,8 +13,7 @@ typedef enum {
 /* argv[0] is the command's name. A command logs its own errors. */
 typedef cv_exit cv_command_fn(cv_log *log, int argc, char **argv);
 cv_command_fn cv_command_run, cv_command_check, cv_command_convert, cv_command_redrive,
-    cv_command_init __attribute__((weak)), cv_command_preview __attribute__((weak)),
-    cv_command_schema, cv_command_eval;
+    cv_command_init, cv_command_preview, cv_command_schema, cv_command_call, cv_command_eval;
 
 /* Logs the error and returns status. */
 cv_exit cv_exit_with(const cv_log *log, cv_exit status, const cv_err *err);

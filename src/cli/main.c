@@ -12,10 +12,10 @@
 static const struct {
     const char *name;
     cv_command_fn *run;
-} commands[] = {{"run", cv_command_run},         {"init", cv_command_init},
-                {"preview", cv_command_preview}, {"check", cv_command_check},
-                {"convert", cv_command_convert}, {"redrive", cv_command_redrive},
-                {"eval", cv_command_eval},       {"schema", cv_command_schema}};
+} commands[] = {
+    {"run", cv_command_run},     {"init", cv_command_init},       {"preview", cv_command_preview},
+    {"check", cv_command_check}, {"convert", cv_command_convert}, {"redrive", cv_command_redrive},
+    {"call", cv_command_call},   {"eval", cv_command_eval},       {"schema", cv_command_schema}};
 
 static const char usage[] =
     "culvert moves records between HTTP APIs and data stores.\n"
@@ -26,6 +26,7 @@ static const char usage[] =
     "  culvert preview FILE|URL        show each stream's first request, reply and records\n"
     "  culvert check FILE              find mistakes in it, with no network\n"
     "  culvert convert FILE            print it as a native pipeline\n"
+    "  culvert call API [OPERATION]    draw an API's tree, or make one call with NAME=VALUE...\n"
     "  culvert redrive FILE [OPTIONS]  try its dead letters again\n"
     "  culvert eval LANGUAGE SOURCE    try jsonpath, handlebars, gotemplate, jolt, js or tengo\n"
     "                                  on the JSON on standard input; -f PATH reads SOURCE\n"
@@ -82,7 +83,7 @@ static cv_exit dispatch(cv_log *log, int argc, char **argv) {
     if (strcmp(word, "--version") == 0)
         return cv_print(log, CV_STR("culvert " CULVERT_VERSION "\n"));
     for (size_t i = 0; i < CV_COUNT(commands); i++)
-        if (commands[i].run && strcmp(word, commands[i].name) == 0)
+        if (strcmp(word, commands[i].name) == 0)
             return commands[i].run(log, argc - 1, argv + 1);
     cv_err err;
     cv_fail_unknown(&err, (cv_pos){0}, "command", word, &commands->name, CV_COUNT(commands),

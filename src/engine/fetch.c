@@ -299,7 +299,8 @@ static cv_page_verdict feed_pager(cv_fetch *fetch, const cv_reply *reply, cv_she
     if (verdict.overlap)
         sheet->handled = count_repeats(fetch, sheet, verdict.overlap);
     CV_AUTO(cv_buf) scratch = {0};
-    if (verdict.use_page && paging->total && sheet->count && sheet->slice_count == sheet->count)
+    if (verdict.use_page && fetch->pager.at.total != CV_UNSTATED && sheet->count &&
+        sheet->slice_count == sheet->count)
         fetch->pager.at.last_item = cv_item_hash(sheet->slice[sheet->count - 1], &scratch);
     return verdict;
 }
@@ -312,8 +313,9 @@ static void keep_sheet(cv_fetch *fetch, cv_sheet *sheet, bool is_last) {
     fetch->flow->page_bytes += sheet->bytes;
     if (fetch->latest && fetch->latest->is_spent)
         cv_sheet_free(fetch->latest);
-    fetch->latest =
-        fetch->pager.config->total && fetch->pager.config->type <= CV_PAGE_NUMBER ? sheet : NULL;
+    const cv_paging *paging = fetch->pager.config;
+    bool has_total = paging->total || paging->total_header;
+    fetch->latest = has_total && paging->type <= CV_PAGE_NUMBER ? sheet : NULL;
 }
 
 static void use_reply(cv_fetch *fetch, cv_reply *reply, const cv_rule *rule) {

@@ -62,6 +62,16 @@ static int64_t stated_count(const cv_jsonpath *path, yyjson_val *root, int64_t o
                : otherwise;
 }
 
+static int64_t stated_total(const cv_pager *pager, const cv_page_news *page) {
+    if (!pager->config->total_header)
+        return stated_count(pager->config->total, page->root, pager->at.total);
+    cv_str text = cv_reply_header(page->reply, pager->config->total_header);
+    if (cv_str_has(text, "/")) /* a range */
+        cv_str_cut(&text, '/');
+    int64_t total = 0;
+    return cv_str_to_int(text, &total) && total >= 0 ? total : pager->at.total;
+}
+
 typedef enum { NO_WORD, NO_MORE, MORE } word;
 
 static word stated_more(const cv_jsonpath *path, yyjson_val *root) {
@@ -82,9 +92,12 @@ bool cv_pager_knows_end(const cv_pager *pager) {
 static cv_page_verdict end_checked(const cv_pager *pager, bool use_page, cv_err *err) {
     const cv_place *at = &pager->at;
     if (at->received < at->total)
-        return broken(
-            use_page, err, "the list ended after %lld items, but the server's total (%s) is %lld",
-            (long long)at->received, cv_jsonpath_text(pager->config->total), (long long)at->total);
+        return broken(use_page, err,
+                      "the list ended after %lld items, but the server's total (%s) is %lld",
+                      (long long)at->received,
+                      pager->config->total_header ? pager->config->total_header
+                                                  : cv_jsonpath_text(pager->config->total),
+                      (long long)at->total);
     if (at->pages < at->total_pages && at->total == CV_UNSTATED)
         return broken(use_page, err,
                       "the list ended after %lld pages, but the server's total (%s) is %lld",
@@ -192,7 +205,7 @@ static cv_page_verdict feed_numbered(cv_pager *pager, const cv_page_news *page, 
                    ? ended(false)
                    : failed_probe(pager, err);
 
-    int64_t total = stated_count(config->total, page->root, at->total);
+    int64_t total = stated_total(pager, page);
     int64_t total_pages = stated_count(config->total_pages, page->root, at->total_pages);
     int64_t growth = at->total == CV_UNSTATED ? 0 : total - at->total, back = pager->stepped_back;
     if (-growth > back)
@@ -293,7 +306,7 @@ static cv_page_verdict feed_chained(cv_pager *pager, const cv_page_news *page, c
         return broken(false, err, "the first page came again; check the parameter %s",
                       config->param);
     count_page(pager, page);
-    at->total = stated_count(config->total, page->root, at->total);
+    at->total = stated_total(pager, page);
 
     if (next.len == 0 && more == MORE)
         return broken(true, err, "%s says that more follow, but %s gives no way to them",

@@ -74,7 +74,7 @@ CV_TAKES(as_method, .like = cv_as_text);
 #define AT(member) offsetof(cv_request_template, member)
 const cv_field cv_request_fields[] = {
     {"url", cv_as_template, AT(url), "A template; what it inserts is percent-encoded",
-     .flags = CV_REQUIRED | CV_URL},
+     .flags = CV_URL},
     {"method", as_method, AT(method), "GET, or POST where there is a body"},
     {"query", cv_as_named_templates, AT(query), "Parameters to add to the URL",
      .flags = CV_SECRET_VARIABLES},
@@ -113,6 +113,8 @@ bool cv_as_request(cv_decoder *d, const cv_node *node, const cv_field *field, vo
     cv_request_template *template = CV_ARENA_NEW(d->arena, cv_request_template);
     if (!cv_decode(d, node, cv_request_fields, template, err))
         return false;
+    if (!cv_template_is_set(&template->url))
+        return cv_fail_at(err, node->key_pos, "'url' is missing");
     int bodies = !!template->json + !!template->form.at + cv_template_is_set(&template->body) +
                  !!template->multipart + cv_template_is_set(&template->file);
     if (bodies > 1)

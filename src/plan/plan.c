@@ -1,4 +1,5 @@
 /* The top-level keys of a pipeline, and how its streams and stores fit together. */
+#include "api/api.h"
 #include "plan/internal.h"
 
 enum { MOST_GENERATIONS = 64 };
@@ -6,6 +7,7 @@ enum { MOST_GENERATIONS = 64 };
 typedef struct {
     cv_plan plan;
     cv_planner planner;
+    const cv_node *api; /* cv_api_of_pipeline has dealt with it */
 } written_plan;
 
 static CV_TAKES_LATER(as_streams, .map_of = &cv_stream_form);
@@ -15,6 +17,7 @@ static const cv_field plan_fields[] = {
     {"name", cv_as_text, AT(plan.name),
      "What its state in a database is called; by default the file's name"},
     {"http", cv_as_struct, AT(plan.http), "Defaults for every request", .detail = cv_http_fields},
+    {"api", cv_as_node, AT(api), "A REST tree or an OpenAPI document, or the path of one"},
     {"streams", as_streams, AT(planner.streams), "The streams, by name", .flags = CV_REQUIRED},
     {"to", cv_as_outputs, AT(planner.to), "Where records go, unless a stream says otherwise"},
     {"on_error", cv_as_on_error, AT(planner.on_error), "Defaults for every stream's on_error"},
@@ -104,7 +107,8 @@ bool cv_plan_decode(cv_decoder *d, const cv_node *document, const cv_overrides *
     const char *file = document->pos.file ? document->pos.file : "pipeline",
                *slash = strrchr(file, '/');
     written_plan written = {.plan = {.file = file, .name = slash ? slash + 1 : file}};
-    if (!cv_decode(d, document, plan_fields, &written, err))
+    if (!cv_api_of_pipeline(d, &document, &written.plan.http.api, err) ||
+        !cv_decode(d, document, plan_fields, &written, err))
         return false;
     cv_planner planner = written.planner;
     planner.decoder = d;

@@ -26,6 +26,7 @@ typedef struct {
     int64_t page_size, first, max_pages;
     const char *max_pages_key; /* as the user's file spells it */
     const cv_jsonpath *next, *total, *total_pages, *has_more;
+    const char *total_header; /* in place of total */
     const char *base_url;
 } cv_paging;
 

@@ -1,14 +1,17 @@
 /* The keys of a stream, and what follows from them. */
+#include "api/mapping.h"
 #include "http/url.h"
 #include "lang/jsonpath/field.h"
 #include "plan/internal.h"
+#include "store/group.h"
 
 /* A stream as it is written: some keys go to its usual rule, and some wait for others. */
 typedef struct {
     cv_stream stream;
     cv_rule rule;
     cv_outlet outlet;
-    const cv_node *from, *http, *responses, *on_error, *fail_when;
+    const cv_node *from, *group, *http, *responses, *on_error, *fail_when;
+    const cv_node *expanded; /* keys that cv_mapping_expand has dealt with */
 } written_stream;
 
 static bool as_formats(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
@@ -96,11 +99,16 @@ CV_TAKES_LATER(cv_as_on_error, .name = "on_error", .fields = cv_on_error_fields,
                .has_short_form = true);
 static CV_TAKES_LATER(as_from, .scalar = "a stream's name", .also = &cv_source_form);
 static CV_TAKES_LATER(as_responses, .map_of = &cv_rule_form, .key_pattern = CV_STATUS_PATTERN);
+static CV_TAKES_LATER(as_group, .name = "group", .fields = cv_group_fields, .has_short_form = true);
 static CV_TAKES_LATER(as_test, .like = cv_as_test);
 
 #define AT(member) offsetof(written_stream, member)
 static const cv_field stream_fields[] = {
     {"from", as_from, AT(from), "Another stream, a store, or time windows"},
+    {"group", as_group, AT(group), "Makes one input of all the rows that share a key"},
+    {"operation", cv_as_node, AT(expanded),
+     "An operation of the pipeline's api, in place of a request"},
+    {"with", cv_as_node, AT(expanded), "Its parameters and body, whose texts are templates"},
     {"http", cv_as_node, AT(http), "Settings over the pipeline's", .detail = cv_http_fields},
     {"request", cv_as_request, AT(stream.request), "What is asked for, once for each input record"},
     {"paginate", cv_as_paging, AT(stream.paging), "How to get the next page"},
@@ -276,8 +284,17 @@ static void take_prints(const cv_decoder *d, cv_stream *stream) {
         hash_settings(d, stream->rules[0].outlet->to, hash_settings(d, stream->node, hash));
 }
 
+static cv_supplied supplied_by(const cv_stream *stream) {
+    const cv_paging *paging = &stream->paging;
+    return (cv_supplied){{paging->param, paging->page_size ? paging->size_param : NULL,
+                          stream->incremental ? stream->incremental->param : NULL}};
+}
+
 bool cv_stream_decode(cv_planner *planner, cv_stream *stream, cv_err *err) {
     cv_decoder *d = planner->decoder;
+    cv_mapping *mapping = NULL;
+    if (!cv_mapping_expand(d, &planner->plan->http, &stream->node, &mapping, err))
+        return false;
     written_stream written = {
         .stream = *stream, .rule.items.if_null = CV_ABSENT_IS_EMPTY, .outlet.name = stream->name};
     written.stream.paging.type = CV_ONE_PAGE;
@@ -287,7 +304,9 @@ bool cv_stream_decode(cv_planner *planner, cv_stream *stream, cv_err *err) {
     written.rule.outlet = CV_ARENA_NEW(d->arena, cv_outlet);
     *written.rule.outlet = written.outlet;
     if (!decode_http(planner, written.http, stream, err) ||
+        !cv_mapping_attach(d, mapping, &stream->http, supplied_by(stream), stream->request, err) ||
         !decode_source(planner, written.from, stream, err) ||
+        (written.group && !cv_group_source(d, written.group, &stream->source, err)) ||
         !decode_fail_when(d, written.fail_when, stream, err) ||
         !decode_on_error(planner, written.on_error, &stream->on_error, err) ||
         !cv_rules_decode(planner, stream, written.rule, written.responses, err))

@@ -1,6 +1,8 @@
 /* The HTTP store's settings. */
 #include "store/http.h"
 
+#include "api/mapping.h"
+
 typedef cv_http_store_options options;
 
 static bool as_probe(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
@@ -65,7 +67,9 @@ static bool prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_err 
     inherited.compression = false; /* the replies are not read */
     if (!cv_http_config_derive(d, &inherited, own->http_node, request->named_url, &own->http, err))
         return cv_wrap(err, "http");
-    if (!cv_request_check(request, &own->http, err))
+    if (!cv_request_check(request, &own->http, err) ||
+        !cv_mapping_attach(d, store->mapping, &own->http, (cv_supplied){.body = true}, request,
+                           err))
         return cv_wrap(err, "request");
     if (own->probe.count && !cv_template_is_constant(&request->url))
         return cv_fail_at(err, cv_node_get(node, "probe")->key_pos,

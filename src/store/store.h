@@ -134,6 +134,7 @@ struct cv_store {
     bool is_parsed;    /* the engine parses each record, and rejects those that are not JSON */
     const char *label; /* for messages; it may hold secrets */
     const struct cv_http_config *http; /* the pipeline's 'http', for stores that make requests */
+    struct cv_mapping *mapping;        /* where its request is an operation of the API */
     /* Traits. */
     const char
         *identity;   /* as a source, what its position belongs to; by default all its settings */

@@ -1,4 +1,5 @@
 /* The table of stores. */
+#include "api/mapping.h"
 #include "store/store.h"
 
 extern const cv_store_type cv_stdio_store __attribute__((weak)),
@@ -54,7 +55,9 @@ static bool find_type(cv_decoder *d, const cv_node *map, cv_store *store, cv_err
 
 bool cv_store_decode(cv_decoder *d, const cv_node *node, cv_store *store, cv_err *err) {
     node = cv_long_form(d, node, "url");
-    if (!find_type(d, node, store, err))
+    if ((!store->is_source && store->http &&
+         !cv_mapping_expand(d, store->http, &node, &store->mapping, err)) ||
+        !find_type(d, node, store, err))
         return false;
     if (store->type == &cv_stdio_store && d->stdio)
         store->type = d->stdio;
