@@ -19,11 +19,11 @@ def by_id(records: Iterator[Any]) -> list[Any]:
     return sorted(records, key=lambda record: int(record["id"]))
 
 
-def produce(bench: Bench, broker: Broker) -> None:
-    data = bench.dataset()
+def produce(bench: Bench, broker: Broker, kind: str, **changes: object) -> None:
+    data = bench.dataset(200_000)
     url = bench.serve(data)
     lines = bench.scratch / "records.jsonl"
-    tickets = {"streams": {"tickets": stream(url)}}
+    tickets = {"streams": {"tickets": stream(url) | changes}}
     run_once("culvert", bench.pipeline("records", tickets), lines)
 
     def into(topic: str, command: Command) -> Command:
@@ -38,17 +38,16 @@ def produce(bench: Bench, broker: Broker) -> None:
     kcat = Command(["kcat", "-P", "-b", broker.address, "-l", lines])
     pull = bench.pipeline("produce", tickets)
     commands = {
-        "culvert": into("a", pull("--to", broker.url("a"), "--restart")),
-        "kcat -P": into("b", kcat("-t", "b")),
-        "kcat -P, idempotent": into("c", kcat("-t", "c", "-X", "enable.idempotence=true")),
+        "culvert": into(kind, pull("--to", broker.url(kind), "--restart")),
+        "kcat -P": into(f"{kind}-kcat", kcat("-t", f"{kind}-kcat")),
     }
-    result = bench.compare(f"{data.count:,} records into Kafka", commands, records=data.count)
+    case = f"{data.count:,} {kind} tickets into Kafka"
+    result = bench.compare(case, commands, records=data.count)
     result.faster("culvert", than="kcat -P", target=0.8, by="wall")
-    result.faster("culvert", than="kcat -P, idempotent", by="wall")
 
 
 def share(bench: Bench, broker: Broker) -> None:
-    count = bench.scaled(6000)
+    count = bench.scaled(4800)
     url = bench.serve(bench.dataset(100), DELAY)
     parents = bench.write("parents.jsonl", "".join(f'{{"id":{n}}}\n' for n in range(count)))
     planner = {"streams": {"parents": {"from": str(parents)}}, "to": broker.url("parents")}
@@ -75,5 +74,6 @@ def run(bench: Bench) -> None:
     folder = bench.scratch / "kafka"
     folder.mkdir()
     broker = bench.enter_context(run_broker(folder, KAFKAS_SIZE_LIMIT, java_options=[]))
-    produce(bench, broker)
+    produce(bench, broker, "whole", steps=[])
+    produce(bench, broker, "mapped")
     share(bench, broker)

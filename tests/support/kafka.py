@@ -58,7 +58,7 @@ class Broker:
             message.max.bytes={size_limit}
             offsets.topic.num.partitions=1
             offsets.topic.replication.factor=1
-            group.initial.rebalance.delay.ms=0
+            group.initial.rebalance.delay.ms=100
             group.min.session.timeout.ms=1000
             broker.heartbeat.interval.ms=200
             broker.session.timeout.ms=2000

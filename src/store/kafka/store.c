@@ -11,7 +11,8 @@ enum { LONGEST_TOPIC = 249 };
 static const cv_pair sink_defaults[] = {
     {"client.id", "culvert"},
     {"enable.idempotence", "true"},
-    {"message.timeout.ms", "0"},             /* the store's own timeout ends a wait */
+    {"linger.ms", "50"},         /* fewer, larger requests; a checkpoint does not wait for it */
+    {"message.timeout.ms", "0"}, /* the store's own timeout ends a wait */
     {"queue.buffering.max.kbytes", "32768"}, /* past this, the source waits */
     {"sticky.partitioning.linger.ms", "0"},  /* or a quick burst would go to one partition */
     {"topic.metadata.propagation.max.ms", "10000"},
