@@ -68,6 +68,7 @@ static void change_owner(kafka_source *source, const rd_kafka_topic_partition_li
         *it = (partition){NO_OFFSET, NO_OFFSET, owned};
     }
     source->assigned = owned;
+    source->is_down &= !owned;
     cv_say(source->client.env->log, CV_LOG_DEBUG, "%s: %s %d partitions",
            source->client.options->name, owned ? "taking" : "handing back", list->cnt);
     if (strcmp(rd_kafka_rebalance_protocol(handle), "COOPERATIVE") != 0) {
