@@ -290,6 +290,23 @@ static cv_supplied supplied_by(const cv_stream *stream) {
                           stream->incremental ? stream->incremental->param : NULL}};
 }
 
+static bool check_table_keys(const cv_stream *stream, cv_err *err) {
+    const cv_stream *root = stream;
+    while (root->parent)
+        root = root->parent;
+    if (!root->source || !root->source->redelivers)
+        return true;
+    for (const cv_rule *rule = stream->rules; rule < stream->rules + stream->rule_count; rule++)
+        for (size_t i = 0; i < rule->outlet->sink_count; i++)
+            if (rule->outlet->sinks[i]->type->sink->claim && !rule->outlet->key.count &&
+                !rule->outlet->graph)
+                return cv_fail_at(
+                    err, stream->node->key_pos,
+                    "a table that is fed from %s needs a 'key', as messages can come twice",
+                    root->source->type->name);
+    return true;
+}
+
 bool cv_stream_decode(cv_planner *planner, cv_stream *stream, cv_err *err) {
     cv_decoder *d = planner->decoder;
     cv_mapping *mapping = NULL;
@@ -313,5 +330,5 @@ bool cv_stream_decode(cv_planner *planner, cv_stream *stream, cv_err *err) {
         return false;
     infer_traits(stream);
     take_prints(d, stream);
-    return check_combination(stream, err);
+    return check_combination(stream, err) && check_table_keys(stream, err);
 }

@@ -141,6 +141,7 @@ struct cv_store {
     bool prompt;     /* as a sink, it rejects a record before write returns, or not at all */
     bool endless;    /* as a source */
     bool read_once;  /* as a source, it cannot be read from its start again */
+    bool redelivers; /* as a source, it gives records again that a table has committed */
     cv_nanos linger; /* as a sink, how long it would like to go between calls of sync */
     bool sends;      /* as a sink, it makes idempotency keys from its lanes' run */
     bool one_output; /* as a sink, all lanes share it, so the engine tags records with their stream

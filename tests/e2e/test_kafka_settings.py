@@ -26,3 +26,11 @@ def test_mistakes(culvert, role, store, error):
     pipeline = culvert.write("p.yaml", {"streams": {"s": {"from": "-", role: store}}})
     stderr = culvert("check", pipeline, status=2).stderr
     assert error in stderr and "p.yaml:" in stderr and "hunter22" not in stderr
+
+
+def test_a_table_needs_a_key(culvert):
+    streams = {"a": {"from": URL + "?group=g", "to": "none"}, "b": {"from": "a", "to": "sqlite:x"}}
+    refusal = culvert("check", culvert.write("p.yaml", {"streams": streams}), status=2)
+    assert "needs a 'key'" in refusal.stderr
+    streams["b"]["key"] = "id"
+    culvert("check", culvert.write("p.yaml", {"streams": streams}))

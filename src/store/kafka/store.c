@@ -214,7 +214,7 @@ static bool prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_err 
         cv_say(d->log, CV_LOG_WARNING, "%s: unless acks is 'all', records can be lost or repeated",
                options->name);
     }
-    store->endless = store->read_once = store->resumable = true;
+    store->endless = store->read_once = store->redelivers = store->resumable = true;
     return true;
 }
 
