@@ -7,8 +7,8 @@
 
 #include <unistd.h>
 
-__attribute__((weak)) cv_eval_fn cv_eval_jsonpath, cv_eval_handlebars, cv_eval_gotemplate,
-    cv_eval_jolt, cv_eval_tengo, cv_eval_js;
+cv_eval_fn cv_eval_jsonpath, cv_eval_handlebars, cv_eval_gotemplate, cv_eval_jolt, cv_eval_tengo,
+    cv_eval_js;
 
 static const struct {
     const char *name;

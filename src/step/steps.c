@@ -1,12 +1,9 @@
 /* The table of steps. */
 #include "step/step.h"
 
-extern const cv_step_type cv_filter_step __attribute__((weak)), cv_map_step __attribute__((weak)),
-    cv_graph_step __attribute__((weak)), cv_jolt_step __attribute__((weak)),
-    cv_js_step __attribute__((weak)), cv_tengo_step __attribute__((weak)),
-    cv_meteor_step __attribute__((weak)), cv_envelope_step __attribute__((weak)),
-    cv_entity_step __attribute__((weak)), cv_entity_graph_step __attribute__((weak)),
-    cv_opencdc_step __attribute__((weak));
+extern const cv_step_type cv_filter_step, cv_map_step, cv_graph_step, cv_jolt_step, cv_js_step,
+    cv_tengo_step, cv_meteor_step, cv_envelope_step, cv_entity_step, cv_entity_graph_step,
+    cv_opencdc_step;
 
 static const cv_step_type *const types[] = {
     &cv_filter_step,       &cv_map_step,      &cv_graph_step,  &cv_jolt_step,
@@ -20,8 +17,8 @@ static bool decode_step(cv_decoder *d, const cv_node *item, cv_step *step, cv_er
     const cv_node *settings = item->child;
     const char *names[CV_COUNT(types)];
     for (size_t i = 0; i < CV_COUNT(types); i++) {
-        names[i] = types[i] ? types[i]->name : "";
-        if (types[i] && strcmp(names[i], settings->key) == 0) {
+        names[i] = types[i]->name;
+        if (strcmp(names[i], settings->key) == 0) {
             step->type = types[i];
             return step->type->compile(d, settings, &step->state, err) ||
                    cv_wrap(err, "%s", cv_node_label(settings));

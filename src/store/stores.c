@@ -2,12 +2,11 @@
 #include "api/mapping.h"
 #include "store/store.h"
 
-extern const cv_store_type cv_stdio_store __attribute__((weak)),
-    cv_sqlite_store __attribute__((weak)), cv_postgres_store __attribute__((weak)),
-    cv_http_store __attribute__((weak)), cv_kafka_store __attribute__((weak)),
-    cv_neo4j_store __attribute__((weak)), cv_windows_store __attribute__((weak)),
-    cv_script_store __attribute__((weak)), cv_lines_store __attribute__((weak)),
-    cv_records_store __attribute__((weak)), cv_file_store __attribute__((weak));
+extern const cv_store_type cv_stdio_store, cv_sqlite_store, cv_http_store, cv_neo4j_store,
+    cv_windows_store, cv_script_store, cv_lines_store, cv_records_store, cv_file_store;
+/* NULL in a build that leaves them out. */
+extern const cv_store_type cv_postgres_store __attribute__((weak)),
+    cv_kafka_store __attribute__((weak));
 
 /* The first that claims a URL gets it, so files come last. */
 static const cv_store_type *const types[] = {
@@ -15,7 +14,6 @@ static const cv_store_type *const types[] = {
     &cv_kafka_store,  &cv_neo4j_store,  &cv_windows_store,  &cv_records_store,
     &cv_script_store, &cv_lines_store,  &cv_file_store};
 
-/* A build may leave these out. */
 static const struct {
     const cv_store_type *type;
     const char *scheme, *library;
