@@ -39,19 +39,14 @@ bool cv_as_parts(cv_decoder *d, const cv_node *node, const cv_field *field, void
                  cv_err *err) {
     if (!cv_expect(node, CV_MAP, err))
         return false;
-    size_t most = 0;
-    CV_EACH (entry, node)
-        most += entry->count + 1;
+    node = cv_repeat_names(d->arena, node);
     cv_parts_template *parts = CV_ARENA_NEW(d->arena, cv_parts_template);
-    parts->at = CV_ARENA_ARRAY(d->arena, part_template, most);
+    parts->at = CV_ARENA_ARRAY(d->arena, part_template, node->count + 1);
     CV_EACH (entry, node) {
-        bool repeats = entry->kind == CV_LIST || entry->kind == CV_NULL;
-        for (const cv_node *value = repeats ? entry->child : entry; value;
-             value = repeats ? value->next : NULL) {
-            parts->at[parts->count].name = entry->key;
-            if (!decode_part(d, value, field, &parts->at[parts->count++], err))
-                return cv_wrap(err, "%s", entry->key);
-        }
+        part_template *part = &parts->at[parts->count++];
+        part->name = entry->key;
+        if (!decode_part(d, entry, field, part, err))
+            return cv_wrap(err, "%s", entry->key);
     }
     *(const cv_parts_template **)out = parts;
     return parts->count || cv_fail_at(err, node->pos, "at least one part is needed");

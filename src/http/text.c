@@ -63,22 +63,27 @@ bool cv_as_template(cv_decoder *d, const cv_node *node, const cv_field *field, v
 }
 CV_TAKES(cv_as_template, .name = "template", .scalar = "Handlebars text", .fields = go_fields);
 
+const cv_node *cv_repeat_names(cv_arena *arena, const cv_node *map) {
+    cv_node *flat = cv_node_new(arena, CV_MAP, CV_STR(""), map->pos);
+    CV_EACH (entry, map) {
+        if (entry->kind != CV_LIST && entry->kind != CV_NULL)
+            cv_node_add(flat, entry->key, cv_node_copy(arena, entry));
+        CV_EACH (element, entry->kind == CV_LIST ? entry : NULL)
+            cv_node_add(flat, entry->key, cv_node_copy(arena, element));
+    }
+    return flat;
+}
+
 bool cv_as_named_templates(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
                            cv_err *err) {
     if (!cv_expect(node, CV_MAP, err))
         return false;
-    size_t most = 0;
-    CV_EACH (entry, node)
-        most += entry->count + 1;
-    cv_named_templates list = {CV_ARENA_ARRAY(d->arena, cv_named_template, most), 0};
+    node = cv_repeat_names(d->arena, node);
+    cv_named_templates list = {CV_ARENA_ARRAY(d->arena, cv_named_template, node->count + 1), 0};
     CV_EACH (entry, node) {
-        bool repeats = entry->kind == CV_LIST || entry->kind == CV_NULL;
-        for (const cv_node *value = repeats ? entry->child : entry; value;
-             value = repeats ? value->next : NULL) {
-            list.at[list.count].name = entry->key;
-            if (!cv_as_template(d, value, field, &list.at[list.count++].text, err))
-                return cv_wrap(err, "%s", entry->key);
-        }
+        list.at[list.count].name = entry->key;
+        if (!cv_as_template(d, entry, field, &list.at[list.count++].text, err))
+            return cv_wrap(err, "%s", entry->key);
     }
     *(cv_named_templates *)out = list;
     return true;

@@ -25,6 +25,9 @@ typedef struct {
 cv_decode_fn cv_as_template;        /* cv_template */
 cv_decode_fn cv_as_named_templates; /* cv_named_templates; a list repeats its name */
 
+/* A copy of a mapping with an entry for each element of a list, and none for null. */
+const cv_node *cv_repeat_names(cv_arena *arena, const cv_node *map);
+
 static inline bool cv_template_is_set(const cv_template *template) {
     return template->handlebars || template->go;
 }

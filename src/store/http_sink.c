@@ -139,9 +139,9 @@ static bool address(http_sink *sink, const lane_state *state, cv_parcel *parcel,
         CV_PUSH(parcel->ties, cv_hash(cv_buf_str(&request->url), 0));
     if (has_key && !options->batch.count)
         tie_by_key(sink, parcel, item);
-    yyjson_arr_iter batch = yyjson_arr_iter_with(has_key && options->batch.count ? item : NULL);
-    while (yyjson_arr_iter_has_next(&batch))
-        tie_by_key(sink, parcel, yyjson_arr_iter_next(&batch));
+    if (has_key && options->batch.count)
+        for (yyjson_arr_iter batch = yyjson_arr_iter_with(item); yyjson_arr_iter_has_next(&batch);)
+            tie_by_key(sink, parcel, yyjson_arr_iter_next(&batch));
     return true;
 }
 

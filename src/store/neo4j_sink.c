@@ -97,7 +97,7 @@ static outcome judge(neo4j_sink *sink, cv_err *cause) {
     if (reply && cv_reply_read_body(reply, &body, cause) &&
         cv_json_parse(&sink->parsed, cv_buf_str(&body), cause))
         errors = yyjson_obj_get(sink->parsed.root, "errors");
-    yyjson_val *first = yyjson_arr_get_first(errors);
+    yyjson_val *first = errors ? yyjson_arr_get_first(errors) : NULL;
     cv_str code = cv_json_str(yyjson_obj_get(first, "code"));
     if (!code.len) {
         bool is_good = reply && cv_status_is_success(reply->status);

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import threading
 import time
@@ -229,8 +230,13 @@ def test_failures_and_a_kill_lose_nothing_and_repeats_keep_their_key(culvert, se
         delivered.add(request.json["id"])
         return {}
 
+    def has_checkpoint():
+        return re.search(r'"s in [^"]*":[1-9]', (culvert.folder / "p.yaml.state").read_text())
+
     def page(request):
         start = int(request.query.get("offset", 0))
+        while start >= 300 and not reached.is_set() and not has_checkpoint():
+            time.sleep(0.005)
         return numbered(800)[start : start + 100]
 
     origin, api = serve(page), serve(receive)
@@ -243,7 +249,7 @@ def test_failures_and_a_kill_lose_nothing_and_repeats_keep_their_key(culvert, se
         "to": api.url,
     }
     process = culvert.start("run", culvert.write("p.yaml", pipeline))
-    assert reached.wait(30), process.stderr.read()
+    assert reached.wait(30)
     process.kill()
     process.wait()
     before = ids(api)
