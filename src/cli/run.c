@@ -36,20 +36,6 @@ static cv_run_outcome run_in_view(cv_invocation *invocation, cv_log *log, cv_boo
     return cv_run_plan(invocation->plan, &invocation->run, log, books);
 }
 
-/* Adds what a URL's first reply knows to its books. Returns whether they still balance. */
-static bool settle_books(const cv_launch *launch, const cv_log *log, cv_books *books) {
-    uint64_t total = (uint64_t)launch->found.unchecked_total;
-    books->requests += launch->first_counts.requests;
-    books->retries += launch->first_counts.retries;
-    if (!books->complete || books->resumed || launch->invocation.run.limit ||
-        books->received >= total)
-        return true;
-    cv_say(log, CV_LOG_ERROR, "the list ended after %llu items, but its total was given as %llu",
-           (unsigned long long)books->received, (unsigned long long)total);
-    books->complete = false;
-    return false;
-}
-
 static cv_exit execute(cv_launch *launch, cv_log *log) {
     cv_invocation *invocation = &launch->invocation;
     cv_nanos started = cv_now();
@@ -64,8 +50,9 @@ static cv_exit execute(cv_launch *launch, cv_log *log) {
         status == CV_EXIT_OK ? run_in_view(invocation, log, books) : CV_RUN_FAILED;
     if (status == CV_EXIT_USAGE || outcome == CV_RUN_REFUSED)
         return CV_EXIT_USAGE;
-    bool balances = settle_books(launch, log, books);
-    status = outcome == CV_RUN_COMPLETE && balances ? CV_EXIT_OK : CV_EXIT_FAILED;
+    books->requests += launch->first_counts.requests;
+    books->retries += launch->first_counts.retries;
+    status = outcome == CV_RUN_COMPLETE ? CV_EXIT_OK : CV_EXIT_FAILED;
     if (outcome != CV_RUN_PIPE_CLOSED)
         cv_print_summary(log, plan, books);
     if (invocation->report &&

@@ -21,7 +21,6 @@ typedef struct {
     cv_node *fail_when;        /* optional */
     const char *items_reason, *paging_reason;
     bool is_one_page;
-    int64_t unchecked_total; /* in a header or a string, where the pager does not look; else 0 */
 } cv_detection;
 
 /* On failure, *out keeps what was found before the doubt. */

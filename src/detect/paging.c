@@ -40,6 +40,11 @@ static bool choose(const chooser *c, const char *type, const char *reason) {
         put(c, "total_path", total);
         reason = cv_arena_printf(arena, "%s, with the total at %s", reason, total);
     }
+    if (clues->header_total.name) {
+        put(c, "total_header", clues->header_total.name);
+        reason = cv_arena_printf(arena, "%s, with the total in the header %s", reason,
+                                 clues->header_total.name);
+    }
     if (clues->more) {
         const char *more = path_of(c, clues->more);
         put(c, "has_more_path", more);
@@ -140,7 +145,8 @@ static cv_figure find_position(const chooser *c, bool *is_offset) {
     const char *usual = cv_position_param_for(cv_str_of(size_of(clues).name));
     *is_offset = cv_name_means(cv_str_of(usual), CV_MEANS_OFFSET);
     /* If pages count from 0, page 2 skips one, which only a total would show. */
-    bool is_safe = *is_offset || clues->total.name || clues->header_total.name;
+    bool is_safe = *is_offset || clues->header_total.name ||
+                   (clues->total.name && cv_json_is_number(clues->total.member->value));
     return (cv_figure){is_safe && (promise_of_more(c) || page_is_full(c)) ? usual : NULL,
                        !*is_offset};
 }
@@ -169,7 +175,7 @@ static bool numbers_fit(const chooser *c, bool is_offset) {
     bool is_short =
         clues->echoed.size.name && clues->echoed.size.value > (int64_t)c->detector->count;
     return c->detector->list &&
-           (promise_of_more(c) || clues->total.name || clues->more ||
+           (promise_of_more(c) || clues->total.name || clues->header_total.name || clues->more ||
             (!is_offset && clues->total_pages.name) || !(says_that_is_all(c) || is_short));
 }
 
@@ -219,10 +225,8 @@ static void forget_unfit_totals(chooser *c) {
     bool is_sure = cv_name_has_any(cv_str_of(clues->total.name), "total odata found hits");
     if (clues->total.value < count || (clues->total.value == count && !is_sure))
         clues->total.name = NULL;
-    if (clues->header_total.name)
-        c->out->unchecked_total = clues->header_total.value;
-    else if (clues->total.name && yyjson_is_str(clues->total.member->value))
-        c->out->unchecked_total = clues->total.value;
+    if (clues->total.name || clues->header_total.value < count)
+        clues->header_total.name = NULL;
 }
 
 bool cv_detect_paging(const cv_detector *detector, cv_detection *out, cv_err *err) {

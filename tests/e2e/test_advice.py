@@ -38,6 +38,11 @@ def test_nothing_listens(culvert):
     assert "the server is running" in result.stderr and "trying again" not in result.stderr
 
 
+def test_an_unknown_host(culvert):
+    """The label is too long for DNS, so the resolver refuses it without asking anyone."""
+    assert "spelling of the host" in culvert("run", f"http://{'x' * 70}.invalid/", status=1).stderr
+
+
 def test_an_unknown_authority(culvert, serve):
     certificate(culvert.folder, "own", host="IP:127.0.0.1")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -1,5 +1,6 @@
 """culvert run URL and culvert init URL."""
 
+import itertools
 import sqlite3
 from contextlib import closing
 
@@ -106,6 +107,8 @@ STYLES = {
     "limit-in-url": ("?limit=10", at("offset"), lambda p: p.items),
     "header-total": ("?_limit=10", at("_start"), lambda p: Reply(
         p.items, headers={"x-total-count": str(p.total)})),
+    "content-range": ("?limit=50", at("offset"), lambda p: Reply(
+        p.items, 206, {"content-range": f"{p.start}-{p.start + len(p.items) - 1}/{p.total}"})),
 }
 # fmt: on
 
@@ -181,6 +184,12 @@ def test_a_doubt_fails_before_any_record(culvert, serve, query, reply, words):
 def test_a_wrong_guess_is_not_exit_0(culvert, serve, query, replies):
     api = serve(in_turn(*replies))
     assert culvert("run", f"{api.url}/things{query}", status=1).records == rows(2)
+
+
+def test_a_server_that_ignores_the_cursor_is_not_asked_for_ever(culvert, serve):
+    numbers = itertools.count()
+    api = serve(lambda _: {"data": rows(2), "next_cursor": f"c{next(numbers)}"})
+    assert culvert("run", f"{api.url}/things", status=1).records == rows(2)
 
 
 USER = {"id": 1, "roles": ONE, "next_billing_date": "2030-01-01", "lines": {"data": ONE}}
