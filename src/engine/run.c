@@ -22,10 +22,21 @@ static void checkpoint_if_due(cv_run *run) {
         cv_run_wake_at(run, run->next_checkpoint);
 }
 
+static bool has_work_in_hand(const cv_run *run) {
+    CV_EACH_FLOW (flow, run)
+        if (!cv_flow_is_drained(flow))
+            return true;
+    return run->unsaved;
+}
+
 /* Returns whether any flow has more to do. */
 static bool turn(cv_run *run) {
     bool busy = false;
     run->stopping |= run->env.stopping(run);
+    if (run->options->stops_at_once && run->env.stopping(run) && has_work_in_hand(run)) {
+        run->broken = true;
+        return false;
+    }
     if (run->redrive)
         cv_redrive_advance(run);
     cv_run_pass_turn(run);

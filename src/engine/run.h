@@ -28,6 +28,7 @@ typedef struct {
      * readable. */
     const atomic_bool *stop;
     int stop_fd;
+    bool stops_at_once; /* a stop then drops what is in hand, as a crash would */
 } cv_run_options;
 
 /* One stream's books: received = repeated + filtered + rejected + the items that gave records. */

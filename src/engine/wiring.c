@@ -165,6 +165,7 @@ bool cv_run_wire(cv_run *run, cv_books *books, cv_err *err) {
                               .keep_existing = run->options->limit > 0,
                               .once = run->options->once,
                               .reject = cv_run_reject,
+                              .stops_at_once = run->options->stops_at_once,
                               .stopping = asked_to_stop,
                               .engine = run};
     run->checkpoint_every = plan->checkpoint;

@@ -140,8 +140,7 @@ const cv_step_type cv_jolt_step = {
     .name = "jolt",
     .doc = "Reshapes each item by a chain of Jolt operations",
     .fields = fields,
-    .takes = {.has_short_form = true,
-              .also = CV_FORM(.map_of = CV_LIKE(cv_as_tree), .key_pattern = "operation|spec")},
+    .takes = {.has_short_form = true},
     .compile = compile,
     .apply = apply,
 };

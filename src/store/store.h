@@ -50,6 +50,7 @@ typedef struct {
     void (*reject)(void *engine, const cv_lane *lane, cv_str record_json, const cv_err *cause);
     /* True once the user has asked the run to stop, so that a long wait can end. */
     bool (*stopping)(void *engine);
+    bool stops_at_once; /* and then nothing that is under way needs to be finished */
     void *engine;
 } cv_store_env;
 

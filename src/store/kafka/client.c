@@ -100,7 +100,7 @@ bool cv_kafka_endure(cv_kafka_client *client, cv_kafka_stall *stall, cv_err *err
         cv_measure(env->log, CV_METRIC_STORE_UP, name, NULL, 0);
         stall->announced = true;
     }
-    if (env->stopping(env->engine) && client->trouble[0])
+    if (env->stopping(env->engine) && (client->trouble[0] || env->stops_at_once))
         return cv_fail(err, "%s: stopped while waiting: %s", name, why);
     return now - stall->since < timeout ||
            cv_fail(err, "%s: gave up after %s (its 'timeout'): %s", name, cv_buf_cstr(&limit), why);
