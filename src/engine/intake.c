@@ -150,10 +150,8 @@ static void note_position(cv_flow *flow) {
     type->position(flow->intake->source, &flow->position);
 }
 
-/* A sample stores nothing, so it must not move the source on. */
 static bool awaits_acknowledgement(const cv_flow *flow) {
-    return is_shared(flow) && !flow->run->options->sample && flow->intake->unacknowledged &&
-           !flow->group->spoiled;
+    return is_shared(flow) && flow->intake->unacknowledged && !flow->group->spoiled;
 }
 
 static void say_if_stuck(cv_flow *flow) {

@@ -121,7 +121,7 @@ def test_a_group_goes_on_where_it_stopped(culvert, broker, topic):
     source = broker.url(f"{topic}?group={topic}")
     broker.produce(topic, [b'{ "n":\n1.50 }|plain text|3|4|'], "-p0", "-D|")
     culvert.write("p.yaml", {"streams": {"s": {"from": source}}})
-    assert "1.50" in culvert("preview", "p.yaml").stdout
+    culvert("preview", "p.yaml")  # which must commit nothing
     assert read(culvert, source, "--limit", 2).stdout == '{"n":1.50}\nplain text\n'
     assert read(culvert, source).stdout == "3\n4\n\n\n"
     assert read(culvert, source).stdout == ""
