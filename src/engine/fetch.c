@@ -223,7 +223,7 @@ static bool has_items_path(cv_fetch *fetch, const cv_rule *rule, const cv_page_f
                   rule->items.path ? cv_jsonpath_text(rule->items.path) : "$",
                   facts->found == CV_ITEMS_NULL ? "null" : "nothing");
     cv_describe_arrays(facts->root, &why);
-    fail_on_call(fetch, why.ptr);
+    fail_on_call(fetch, cv_buf_cstr(&why));
     return false;
 }
 

@@ -312,8 +312,8 @@ static cv_page_verdict feed_chained(cv_pager *pager, const cv_page_news *page, c
         return broken(true, err, "%s says that more follow, but %s gives no way to them",
                       cv_jsonpath_text(config->has_more),
                       config->next ? cv_jsonpath_text(config->next) : "the Link header");
-    if (next.len == 0 ||
-        (page->count == 0 && more != MORE && (cycles || (is_cursor && at->received >= at->total))))
+    bool empty_is_last = cycles || (is_cursor && !config->past_empty && at->received >= at->total);
+    if (next.len == 0 || (page->count == 0 && more != MORE && empty_is_last))
         return end_checked(pager, true, err);
     if (cycles)
         return broken(use_page, err, "paging is in a cycle: '%s' has come before%s%s",
