@@ -17,9 +17,13 @@ static bool is_fed_by_host(const cv_inbox *in, const cv_stream *stream) {
     return stream && (stream == in->stream || is_fed_by_host(in, stream->parent));
 }
 
+static bool is_limit(int64_t accept) {
+    return accept != CV_ACCEPT_UNSET && accept != INT64_MAX;
+}
+
 static bool may_fail_unrecognised(const cv_stream *stream) {
     /* Stopping at a failure would leave the fate of the records before it unknown. */
-    if (stream->on_error.accept != CV_ACCEPT_UNSET && stream->on_error.accept != INT64_MAX)
+    if (is_limit(stream->on_error.accept) || is_limit(stream->on_error.accept_no_answer))
         return true;
     if (stream->parent)
         return true;
