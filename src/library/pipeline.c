@@ -36,6 +36,7 @@ culvert *culvert_new(void) {
     pipeline->log = (cv_log){.most_detail = CV_LOG_ERROR, .write = write_log, .host = pipeline};
     pipeline->options.stop = &pipeline->stop;
     pipeline->options.stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    pipeline->options.stops_at_once = true;
     pipeline->in.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     pthread_mutex_init(&pipeline->lock, NULL);
     pthread_cond_init(&pipeline->changed, NULL);

@@ -9,6 +9,7 @@
 #include <cmocka.h>
 #include <ftw.h>
 #include <locale.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -295,6 +296,34 @@ static void a_cancel_ends_any_wait(void **state) {
     assert_int_not_equal(access("never.csv", F_OK), 0);
 }
 
+/* The server listens and never answers, and the run would wait for it longer than this test may. */
+static void a_cancel_drops_writes_in_flight(void **state) {
+    static const char *const ways[] = {"to: '${URL}'",
+                                       "to: none, request: {url: '${URL}', json: 1}"};
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int server = socket(AF_INET, SOCK_STREAM, 0);
+    assert_false(bind(server, (struct sockaddr *)&address, size) || listen(server, 8) ||
+                 getsockname(server, (struct sockaddr *)&address, &size));
+    char text[TEXT_BYTES], url[64];
+    sprintf(url, "URL=http://127.0.0.1:%d/", ntohs(address.sin_port));
+    for (size_t i = 0; i < 2; i++) {
+        sprintf(text, "{http: {proxy: '', idle_timeout: 0s}, streams: {a: {from: '-', %s}}}",
+                ways[i]);
+        culvert *pipeline = load(text, CULVERT_VARIABLE, url);
+        pthread_t pusher;
+        pthread_create(&pusher, NULL, push_one, pipeline);
+        int connection = accept(server, NULL, NULL);
+        culvert_cancel(pipeline);
+        void *delivered = pipeline;
+        pthread_join(pusher, &delivered);
+        assert_null(delivered);
+        culvert_close(pipeline);
+        close(connection);
+    }
+    close(server);
+}
+
 static void *count_rows(void *count) {
     char text[TEXT_BYTES], state[64];
     sprintf(state, "%p.state", count);
@@ -390,6 +419,7 @@ int main(void) {
         TEST(a_push_stops_where_on_error_says),
         TEST(a_push_to_the_host_waits_for_its_ack),
         TEST(a_cancel_ends_any_wait),
+        TEST(a_cancel_drops_writes_in_flight),
         TEST(pipelines_run_side_by_side),
         TEST(a_broken_pipe_raises_no_signal),
         TEST(the_hosts_locale_changes_nothing),
