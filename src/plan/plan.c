@@ -10,6 +10,7 @@ typedef struct {
     const cv_node *api; /* cv_api_of_pipeline has dealt with it */
 } written_plan;
 
+static CV_TAKES_LATER(as_api, .scalar = "a path", .map_of = CV_LIKE(cv_as_tree));
 static CV_TAKES_LATER(as_streams, .map_of = &cv_stream_form);
 
 #define AT(member) offsetof(written_plan, member)
@@ -17,7 +18,7 @@ static const cv_field plan_fields[] = {
     {"name", cv_as_text, AT(plan.name),
      "What its state in a database is called; by default the file's name"},
     {"http", cv_as_struct, AT(plan.http), "Defaults for every request", .detail = cv_http_fields},
-    {"api", cv_as_node, AT(api), "A REST tree or an OpenAPI document, or the path of one"},
+    {"api", as_api, AT(api), "A REST tree or an OpenAPI document, or the path of one"},
     {"streams", as_streams, AT(planner.streams), "The streams, by name", .flags = CV_REQUIRED},
     {"to", cv_as_outputs, AT(planner.to), "Where records go, unless a stream says otherwise"},
     {"on_error", cv_as_on_error, AT(planner.on_error), "Defaults for every stream's on_error"},

@@ -100,15 +100,17 @@ CV_TAKES_LATER(cv_as_on_error, .name = "on_error", .fields = cv_on_error_fields,
 static CV_TAKES_LATER(as_from, .scalar = "a stream's name", .also = &cv_source_form);
 static CV_TAKES_LATER(as_responses, .map_of = &cv_rule_form, .key_pattern = CV_STATUS_PATTERN);
 static CV_TAKES_LATER(as_group, .name = "group", .fields = cv_group_fields, .has_short_form = true);
+static CV_TAKES_LATER(as_operation, .like = cv_as_text);
+static CV_TAKES_LATER(as_arguments, .map_of = CV_LIKE(cv_as_tree));
 static CV_TAKES_LATER(as_test, .like = cv_as_test);
 
 #define AT(member) offsetof(written_stream, member)
 static const cv_field stream_fields[] = {
     {"from", as_from, AT(from), "Another stream, a store, or time windows"},
     {"group", as_group, AT(group), "Makes one input of all the rows that share a key"},
-    {"operation", cv_as_node, AT(expanded),
+    {"operation", as_operation, AT(expanded),
      "An operation of the pipeline's api, in place of a request"},
-    {"with", cv_as_node, AT(expanded), "Its parameters and body, whose texts are templates"},
+    {"with", as_arguments, AT(expanded), "Its parameters and body, whose texts are templates"},
     {"http", cv_as_node, AT(http), "Settings over the pipeline's", .detail = cv_http_fields},
     {"request", cv_as_request, AT(stream.request), "What is asked for, once for each input record"},
     {"paginate", cv_as_paging, AT(stream.paging), "How to get the next page"},
