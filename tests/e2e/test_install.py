@@ -58,7 +58,7 @@ def test_the_man_page_names_what_help_does(prefix, words):
     page = output("zcat", prefix / "share/man/man1/culvert.1.gz").replace("\\-", "-")
     for section, names in zip(["COMMANDS", "OPTIONS"], words, strict=True):
         text = page.split(f".SH {section}\n")[1].split(".SH ")[0]
-        assert set(re.findall(r"^\.TP\n\.BI? (\S+)", text, re.M)) >= names
+        assert set(re.findall(r"^\.TP\n\.BI? (\S+)", text, re.M)) == names
 
 
 def bash_offers(prefix, line):

@@ -97,7 +97,7 @@ PAIRS = [
     ("steps: [filter: '@.a', map: [1]]", "steps: [{filter: '@.a', map: [1]}]"),
     ("steps: [envelope: null]", "steps: {map: 1}"),
     ("steps: [tengo: {source: a := 1, memory: 64MiB}]", "steps: [tengo: {memory: lots}]"),
-    ("steps: [jolt: {spec: []}, jolt: [operation: sort]]", "steps: [jq: .a]"),
+    ("steps: [jolt: {spec: [operation: sort]}, jolt: [operation: sort]]", "steps: [jq: .a]"),
     ("steps: [graph: [{type: node, id: a, labels: A}]]", "steps: [graph: [{type: node, id: a}]]"),
     ("steps: [opencdc: [filter: {condition: 'true'}]]", "steps: [opencdc: [field.set: {}]]"),
     ("to: [a.csv, {url: 'sqlite:a.db', table: t}]", "to: {url: 'sqlite:a.db', tabel: t}"),
