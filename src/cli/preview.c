@@ -55,9 +55,10 @@ static const cv_sink_type catcher_sink = {
     .open = open_catcher, .write = catch_records, .close = close_catcher};
 static const cv_store_type catcher_store = {.name = "preview", .sink = &catcher_sink};
 
-/* Reading an endless store would move its position, on the server. */
+/* Reading a store that keeps its own position would move that, on the server. */
 static bool is_left_out(const cv_stream *stream) {
-    return stream->parent ? is_left_out(stream->parent) : stream->source && stream->source->endless;
+    return stream->parent ? is_left_out(stream->parent)
+                          : stream->source && stream->source->type->source->acknowledge;
 }
 
 static void divert_records(previewer *p, cv_arena *arena) {

@@ -1,5 +1,6 @@
 /* The first request for a bare URL. */
 #include "cli/launch.h"
+#include "detect/envelope.h"
 #include "engine/page.h"
 #include "engine/pager.h"
 #include "http/advice.h"
@@ -13,13 +14,27 @@ static bool copy_body(const cv_spool *body, cv_spool *copy, cv_err *err) {
     return body->on_disk || cv_spool_add(copy, cv_buf_str(&body->memory), err);
 }
 
+/* A page keeps a huge list on disk, but only if it is told where that is. */
+static const cv_jsonpath *find_long_list(cv_arena *arena, const cv_spool *body) {
+    CV_AUTO(cv_buf) start = {0};
+    CV_AUTO(cv_buf) text = {0};
+    const cv_jsonpath *path = NULL;
+    cv_err ignored; /* the body is then parsed whole */
+    if (body->on_disk && cv_spool_read(body, 0, CV_SPOOL_MEMORY_BYTES, &start, &ignored) &&
+        cv_path_of_open_array(cv_buf_str(&start), &text))
+        cv_jsonpath_compile(arena, &(cv_source){cv_str_of(cv_arena_str(arena, cv_buf_str(&text)))},
+                            &path, &ignored);
+    return path;
+}
+
 typedef enum { DETECTED, IN_DOUBT, MALFORMED } reading;
 
 static reading read_reply(cv_launch *launch, cv_call *call, const cv_jsonpath *items, cv_err *err) {
     cv_reply *reply = cv_call_reply(call);
     cv_first_reply first = {cv_buf_str(&cv_call_request(call)->url), cv_buf_str(&reply->headers),
                             .items = items};
-    cv_page_hints hints = {.content_type = cv_call_content_type(call),
+    cv_page_hints hints = {.items = find_long_list(&launch->invocation.arena, &reply->body),
+                           .content_type = cv_call_content_type(call),
                            .url_path = cv_url_path(cv_buf_str(&reply->url))};
     CV_AUTO(cv_spool) copy = {0}; /* a page scribbles on a body that is in memory */
     cv_page *page = NULL;
@@ -31,7 +46,8 @@ static reading read_reply(cv_launch *launch, cv_call *call, const cv_jsonpath *i
         if (status != CV_PAGE_OK)
             return status == CV_PAGE_MALFORMED ? MALFORMED : IN_DOUBT;
         first.root = cv_page_about(page)->root;
-        first.root_count = cv_page_about(page)->count;
+        first.outlined = hints.items ? cv_jsonpath_first(hints.items, first.root) : first.root;
+        first.outlined_count = cv_page_about(page)->count;
     }
     launch->was_read = true;
     bool detected = cv_detect(&launch->invocation.arena, &first, &launch->found, err);

@@ -62,8 +62,8 @@ static void choose(cv_detector *detector, const char *path, yyjson_val *list, cv
     cv_arena *arena = detector->arena;
     detector->list_path = path;
     detector->list = list;
-    detector->count =
-        list == detector->first->root ? detector->first->root_count : yyjson_arr_size(list);
+    detector->count = list && list == detector->first->outlined ? detector->first->outlined_count
+                                                                : yyjson_arr_size(list);
     out->items = cv_node_new(arena, CV_TEXT, cv_str_of(path), (cv_pos){0});
     out->items_reason = list
                             ? cv_arena_printf(arena, "the array at %s, with %zu in the first reply",

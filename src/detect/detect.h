@@ -11,7 +11,8 @@ typedef struct {
     cv_str url;     /* as it was asked for */
     cv_str headers; /* of the reply */
     yyjson_val *root;
-    size_t root_count;        /* where root is an array, its length before any was left out */
+    yyjson_val *outlined; /* an array in it of which only the ends may be left; or NULL */
+    size_t outlined_count;
     const cv_jsonpath *items; /* the user's choice, or NULL */
 } cv_first_reply;
 

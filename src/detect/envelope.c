@@ -67,3 +67,39 @@ void cv_describe_arrays(yyjson_val *root, cv_buf *out) {
         cv_buf_adds(out, yyjson_is_arr(root) ? "the reply is itself an array, which is $"
                                              : "the reply has no array");
 }
+
+/* Takes the string that *rest starts with, in its quotes. */
+static cv_str take_string(cv_str *rest) {
+    size_t end = 1;
+    while (end < rest->len && rest->ptr[end] != '"')
+        end += rest->ptr[end] == '\\' ? 2 : 1;
+    cv_str string = cv_str_upto(*rest, end + 1);
+    *rest = cv_str_from(*rest, end + 1);
+    return string;
+}
+
+bool cv_path_of_open_array(cv_str start, cv_buf *out) {
+    cv_str keys[DEEPEST] = {0}; /* the last string in each open object, which precedes a value */
+    size_t objects = 0, inside_array = 0;
+    for (cv_str rest = start; rest.len && objects <= DEEPEST;) {
+        char byte = rest.ptr[0];
+        if (byte == '"') {
+            cv_str string = take_string(&rest);
+            if (objects && !inside_array)
+                keys[objects - 1] = string;
+            continue;
+        }
+        rest = cv_str_from(rest, 1);
+        size_t *depth = inside_array || byte == '[' ? &inside_array : &objects;
+        if (byte == '{' || byte == '[')
+            ++*depth;
+        else if ((byte == '}' || byte == ']') && *depth)
+            --*depth;
+    }
+    if (!inside_array || !objects)
+        return false;
+    cv_buf_addc(out, '$');
+    for (size_t i = 0; i < objects; i++)
+        cv_buf_printf(out, "[%.*s]", CV_FMT(keys[i]));
+    return true;
+}

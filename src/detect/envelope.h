@@ -15,5 +15,8 @@ struct cv_member {
 const cv_member *cv_envelope_of(cv_arena *arena, yyjson_val *root);
 /* Appends its JSONPath. */
 void cv_member_path(const cv_member *member, cv_buf *out);
+/* Given the start of a JSON object, appends the path of the outermost array that goes on past it.
+ * False if there is none. */
+bool cv_path_of_open_array(cv_str start, cv_buf *out);
 /* Appends where root has arrays, as a clause of a message. */
 void cv_describe_arrays(yyjson_val *root, cv_buf *out);

@@ -68,6 +68,18 @@ static bool choose_cursor(const chooser *c, const char *path, const char *param)
     return true;
 }
 
+/* A member that is named for the next page says that there is one, even on an empty page. A number
+ * may just count on for ever. */
+static bool choose_cursor_at(const chooser *c, const cv_member *member, const char *param) {
+    int64_t ignored = 0;
+    choose_cursor(c, path_of(c, member), param);
+    if (cv_name_has_any(member->name, "next") && !cv_name_has_any(member->name, "offset") &&
+        (cv_name_has_any(member->name, "token cursor") ||
+         !cv_str_to_int(cv_json_str(member->value), &ignored)))
+        cv_node_put(c->detector->arena, c->out->paginate, "past_empty", CV_BOOL, "true");
+    return true;
+}
+
 /* Stripe's way: the next page starts after the last item's id. */
 static bool choose_last_id(const chooser *c) {
     const cv_detector *detector = c->detector;
@@ -184,7 +196,7 @@ static bool choose_one_page(const chooser *c) {
     const cv_member *no_next = c->clues.no_next;
     const char *param = no_next ? cv_cursor_param_for(no_next->name) : NULL;
     if (param)
-        choose_cursor(c, path_of(c, no_next), param);
+        choose_cursor_at(c, no_next, param);
     else if (no_next && cv_name_means(no_next->name, CV_MEANS_NEXT_URL))
         choose_link(c, path_of(c, no_next));
     else
@@ -234,12 +246,17 @@ bool cv_detect_paging(const cv_detector *detector, cv_detection *out, cv_err *er
     const cv_clues *clues = &c.clues;
     forget_unfit_totals(&c);
     cv_str target;
-    if (cv_headers_link(detector->first->headers, "next", &target))
+    bool has_link_header = cv_headers_link(detector->first->headers, "next", &target);
+    /* Beside a way to go on, a "truncated" that is false is about something else. */
+    if (clues->more && !is_set(clues->more) && !cv_name_has_any(clues->more->name, "has") &&
+        (has_link_header || clues->link || clues->cursor))
+        c.clues.more = NULL;
+    if (has_link_header)
         return choose(&c, "link-header", "by the Link header");
     if (clues->link)
         return choose_link(&c, clues->link);
     if (clues->cursor)
-        return choose_cursor(&c, path_of(&c, clues->cursor), clues->cursor_param);
+        return choose_cursor_at(&c, clues->cursor, clues->cursor_param);
     bool is_offset = false;
     cv_figure position = find_position(&c, &is_offset);
     bool is_stated = position.member || clues->asked.page.name || clues->asked.offset.name;

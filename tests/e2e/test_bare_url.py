@@ -167,7 +167,17 @@ def test_a_doubt_fails_before_any_record(culvert, serve, query, reply, words):
     result = culvert("run", f"{api.url}/things{query}", status=1)
     assert words in result.stderr
     assert not result.stdout and len(api.requests) == 1
-    culvert.run(culvert("init", f"{api.url}/things{query}", status=1).stdout, status=2)
+
+
+@pytest.mark.parametrize("reply", [{"data": ONE, "has_more": True}, {"cats": ONE, "dogs": ONE}])
+def test_a_pipeline_with_a_doubt_in_it_does_not_run(culvert, serve, reply):
+    pipeline = culvert("init", serve(in_turn(reply)).url, status=1).stdout
+    assert "'unknown'" in culvert.run(pipeline, status=2).stderr
+
+
+def test_the_length_of_a_huge_first_page_is_known(culvert, serve):
+    api = serve(in_turn({"data": LONG, "total": 3001}))
+    assert "is 3001 and 3000 came" in culvert("run", api.url, status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -186,12 +196,25 @@ def test_a_wrong_guess_is_not_exit_0(culvert, serve, query, replies):
     assert culvert("run", f"{api.url}/things{query}", status=1).records == rows(2)
 
 
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [{"a": ONE, "nextPageToken": "1"}, {"nextPageToken": "2"}, {"a": rows(1)}],
+        [{"a": ONE, "next_cursor": "x"}, {"a": [], "next_cursor": "y"}, {"a": rows(1)}],
+        [{"a": ONE, "truncated": False, "next": "?p=2"}, {"a": rows(1)}],
+    ],
+)
+def test_what_only_looks_like_the_end(culvert, serve, replies):
+    assert culvert("run", serve(in_turn(*replies)).url).records == ONE + rows(1)
+
+
 def test_a_server_that_ignores_the_cursor_is_not_asked_for_ever(culvert, serve):
     numbers = itertools.count()
     api = serve(lambda _: {"data": rows(2), "next_cursor": f"c{next(numbers)}"})
     assert culvert("run", f"{api.url}/things", status=1).records == rows(2)
 
 
+LONG = [{"n": n, "text": "x" * 999} for n in range(3000)]
 USER = {"id": 1, "roles": ONE, "next_billing_date": "2030-01-01", "lines": {"data": ONE}}
 
 
@@ -207,9 +230,10 @@ USER = {"id": 1, "roles": ONE, "next_billing_date": "2030-01-01", "lines": {"dat
         (Reply(status=204), [], []),
         (Reply("n\n1\n", headers={"content-type": "text/csv"}), [], [{"n": "1"}]),
         (Reply('<r><a n="x"/><a n="y"/></r>', headers=XML), [], [{"@n": "x"}, {"@n": "y"}]),
-        (rows(200_000), [], rows(200_000)),
+        (LONG, [], LONG),
+        ({"a": ["]"], "b": {'c"': LONG, "total": len(LONG)}}, [], LONG),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_items(culvert, serve, reply, args, records):
     api = serve(in_turn(reply))
