@@ -1,6 +1,7 @@
 """From an API into Kafka, against kcat; and four workers on one topic, against one."""
 
 import json
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,7 +34,8 @@ def produce(bench: Bench, broker: Broker, kind: str, **changes: object) -> None:
         def records(_: Path) -> list[Any]:
             return by_id(filter(None, map(json.loads, broker.kcat("-Cet", topic).splitlines())))
 
-        return command(read=records)
+        # No run is to pay for writing out what an earlier one left in the page cache.
+        return command(read=records, before=os.sync)
 
     kcat = Command(["kcat", "-P", "-b", broker.address, "-l", lines])
     pull = bench.pipeline("produce", tickets)

@@ -219,6 +219,13 @@ static bool watch_health(kafka_source *source, cv_wait *wait, cv_err *err) {
     return cv_kafka_check(&source->client, err);
 }
 
+/* librdkafka tries to join again only when its main thread wakes, which can be a second late.
+ * Any question wakes it. */
+static void hasten_join(kafka_source *source, cv_wait *wait) {
+    rd_kafka_mem_free(source->client.handle, rd_kafka_memberid(source->client.handle));
+    wait->until = cv_now() + CV_KAFKA_TICK_MS * CV_MILLISECOND;
+}
+
 static cv_read_status read_source(void *handle, cv_batch *out, cv_wait *wait, cv_err *err) {
     kafka_source *source = handle;
     eventfd_t wakes = 0;
@@ -240,6 +247,8 @@ static cv_read_status read_source(void *handle, cv_batch *out, cv_wait *wait, cv
         return CV_READ_FAILED;
     if (source->client.env->once && source->assigned && !source->unfinished && !source->revoked)
         return CV_READ_END;
+    if (!source->assigned)
+        hasten_join(source, wait);
     wait->fd = source->wake_fd;
     wait->for_acknowledge = source->asked_for_acknowledge = source->revoked != NULL;
     return CV_READ_WAIT;
