@@ -127,7 +127,9 @@ static cv_node *put_stream(const translation *t, const char *name, cv_node *from
     cv_node *stream = cv_node_add(t->streams, name, new_node(t, CV_MAP, from->pos));
     cv_node_add(stream, "from", from);
     put_steps(t, stream, processors);
-    cv_node_add(stream, "on_error", cv_node_copy(t->d->arena, t->on_error));
+    /* Whoever feeds "-" is told of each failure, and may have a queue of its own. */
+    if (!cv_str_is(from->text, "-") || cv_node_get(t->node, "dead-letter-queue"))
+        cv_node_add(stream, "on_error", cv_node_copy(t->d->arena, t->on_error));
     return stream;
 }
 

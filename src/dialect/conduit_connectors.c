@@ -25,10 +25,12 @@ static bool http_source(cv_decoder *d, const cv_node *node, cv_connector *out, c
     static const char *const methods[] = {"GET", "HEAD", "OPTIONS", NULL};
     cv_settings s;
     bool probe = true;
-    if (!cv_settings_read(d, node,
-                          HTTP_SETTINGS " pollingPeriod pollingperiod script.getRequestData "
-                                        "script.parseResponse" CV_SDK_SOURCE_SETTINGS,
-                          &s, err) ||
+    if (!cv_settings_read(
+            d, node,
+            HTTP_SETTINGS
+            " pollingPeriod pollingperiod script.getRequestData "
+            "script.parseResponse host.position host.markPages" CV_SDK_SOURCE_SETTINGS,
+            &s, err) ||
         !cv_setting_bool(&s, "validateConnection", &probe, err))
         return false;
     cv_node *script = cv_node_put(d->arena, out->store, "script", CV_MAP, NULL);
@@ -42,6 +44,8 @@ static bool http_source(cv_decoder *d, const cv_node *node, cv_connector *out, c
     cv_conduit_put_literal(d->arena, flavour, "connector", out->id);
     cv_setting_carry(&s, "script.getRequestData", flavour, "get_request_data");
     cv_setting_carry(&s, "script.parseResponse", flavour, "parse_response");
+    cv_setting_carry(&s, "host.position", flavour, "position");
+    cv_setting_carry(&s, "host.markPages", flavour, "mark_pages");
     const char *period = cv_node_get(s.map, "pollingPeriod") ? "pollingPeriod" : "pollingperiod";
     return put_method(&s, methods, script, err) &&
            cv_setting_carry_duration(&s, period, flavour, "period", err);
@@ -170,6 +174,12 @@ static bool log_destination(cv_decoder *d, const cv_node *node, cv_connector *ou
     return cv_settings_read(d, node, "level message" CV_SDK_DESTINATION_SETTINGS, &s, err);
 }
 
+static bool stdio_source(cv_decoder *d, const cv_node *node, cv_connector *out, cv_err *err) {
+    cv_settings s;
+    out->store = cv_node_new(d->arena, CV_TEXT, CV_STR("-"), node->pos);
+    return cv_settings_read(d, node, "", &s, err);
+}
+
 typedef bool translate_fn(cv_decoder *d, const cv_node *node, cv_connector *out, cv_err *err);
 
 static const struct {
@@ -180,6 +190,7 @@ static const struct {
     {"file", file_source, file_destination},
     {"log", NULL, log_destination},
     {"kafka", cv_conduit_kafka_source, cv_conduit_kafka_destination},
+    {"-", stdio_source, log_destination},
 };
 
 bool cv_conduit_connector(cv_decoder *d, const cv_node *node, bool is_source, cv_connector *out,

@@ -8,8 +8,9 @@
 #include <ctype.h>
 
 typedef struct {
-    const char *connector, *request_file, *response_file;
+    const char *connector, *request_file, *response_file, *position;
     cv_nanos period;
+    bool mark_pages;
 
     const cv_script_options *options;
     cv_record_script request, response;
@@ -29,6 +30,10 @@ const cv_field cv_script_opencdc_fields[] = {
      "A file that defines getRequestData"},
     {"parse_response", cv_as_text, offsetof(source, response_file),
      "A file that defines parseResponse"},
+    {"position", cv_as_text, offsetof(source, position),
+     "Where to start if none is saved, as base64"},
+    {"mark_pages", cv_as_bool, offsetof(source, mark_pages),
+     "Whether the record null follows the records of each reply"},
     {0},
 };
 
@@ -129,7 +134,9 @@ static bool make_request(void *handle, yyjson_val *position, cv_request *out, cv
     CV_AUTO(cv_js_value) request = {0};
     CV_AUTO(cv_js_value) url = {0};
     s->text.len = out->url.len = 0;
-    cv_base64_decode(cv_json_str(position), CV_BASE64, &s->text);
+    if (!cv_base64_decode(yyjson_is_str(position) ? cv_json_str(position) : cv_str_of(s->position),
+                          CV_BASE64, &s->text))
+        return cv_fail(err, "the position is not base64");
     if (!ask_script(s, cv_buf_str(&s->text), true, &request, err) ||
         !member_of(s->request.js, &request, "URL", &url, err))
         return cv_wrap(err, "getRequestData");
@@ -244,8 +251,13 @@ static bool parse_reply(void *handle, yyjson_val *position, const cv_reply *repl
     if (!(s->response.js ? take_response(s, body, err) || cv_wrap(err, "parseResponse")
                          : take_body(s, body, err)))
         return false;
-    if (page->records.records.count)
-        cv_batch_add(&page->positions, cv_buf_str(&page->position), false);
+    if (!page->records.records.count)
+        return true;
+    cv_batch_add(&page->positions, cv_buf_str(&page->position), false);
+    if (s->mark_pages) {
+        cv_batch_add(&page->records, CV_STR("null"), false);
+        cv_batch_add(&page->positions, CV_STR(""), false);
+    }
     return true;
 }
 
