@@ -76,7 +76,7 @@ static bool choose_cursor_at(const chooser *c, const cv_member *member, const ch
     if (cv_name_has_any(member->name, "next") && !cv_name_has_any(member->name, "offset") &&
         (cv_name_has_any(member->name, "token cursor") ||
          !cv_str_to_int(cv_json_str(member->value), &ignored)))
-        cv_node_put(c->detector->arena, c->out->paginate, "past_empty", CV_BOOL, "true");
+        cv_node_put(c->detector->arena, c->out->paginate, "empty_pages", CV_NUMBER, "1000");
     return true;
 }
 

@@ -100,7 +100,7 @@ static const struct {
     PLACE_NUMBER(number),        PLACE_NUMBER(pages),       PLACE_NUMBER(received),
     PLACE_NUMBER(total),         PLACE_NUMBER(total_pages), PLACE_NUMBER(last_count),
     PLACE_NUMBER(largest_count), PLACE_NUMBER(first_print), PLACE_NUMBER(last_print),
-    PLACE_NUMBER(second_item),   PLACE_NUMBER(last_item),
+    PLACE_NUMBER(second_item),   PLACE_NUMBER(last_item),   PLACE_NUMBER(doubts),
 };
 
 void cv_fetch_save_progress(cv_fetch *fetch, cv_buf *out) {

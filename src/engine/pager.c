@@ -155,6 +155,8 @@ static cv_page_verdict failed_probe(const cv_pager *pager, cv_err *err) {
 
 bool cv_pager_expects(const cv_pager *pager, int status) {
     const cv_place *at = &pager->at;
+    if (at->doubts)
+        return status == 400 || status == 404 || status == 416 || status == 422;
     if (!is_numbered(pager->config) || at->pages == 0 || cv_pager_knows_end(pager) ||
         at->more_promised)
         return false;
@@ -166,7 +168,9 @@ bool cv_pager_expects(const cv_pager *pager, int status) {
 cv_page_verdict cv_pager_feed_status(cv_pager *pager, int status, cv_err *err) {
     if (pager->probing)
         return failed_probe(pager, err);
-    return status == 404 || status == 416 ? ended(false) : doubtful_end(pager, "an error", err);
+    return status == 404 || status == 416 || pager->at.doubts
+               ? ended(false)
+               : doubtful_end(pager, "an error", err);
 }
 
 /* Rows were deleted, so as many as that may have slid onto the page before. */
@@ -312,8 +316,11 @@ static cv_page_verdict feed_chained(cv_pager *pager, const cv_page_news *page, c
         return broken(true, err, "%s says that more follow, but %s gives no way to them",
                       cv_jsonpath_text(config->has_more),
                       config->next ? cv_jsonpath_text(config->next) : "the Link header");
-    bool empty_is_last = cycles || (is_cursor && !config->past_empty && at->received >= at->total);
-    if (next.len == 0 || (page->count == 0 && more != MORE && empty_is_last))
+    /* Some servers send empty pages in the middle of a list, and others a cursor past its end. */
+    bool in_doubt = is_cursor && page->count == 0 && more != MORE && at->received >= at->total;
+    at->doubts = in_doubt ? at->doubts + 1 : 0;
+    if (next.len == 0 || (page->count == 0 && more != MORE && cycles) ||
+        (in_doubt && (at->doubts > config->empty_pages || at->total != CV_UNSTATED)))
         return end_checked(pager, true, err);
     if (cycles)
         return broken(use_page, err, "paging is in a cycle: '%s' has come before%s%s",

@@ -15,6 +15,7 @@ typedef struct {
     int64_t pages, received;
     int64_t total, total_pages; /* as last stated */
     bool more_promised;
+    int64_t doubts; /* empty pages in a row that had a cursor, and no word of more */
     int64_t last_count, largest_count;
     uint64_t first_print, last_print;
     uint64_t last_item;   /* its hash, if there is a total */

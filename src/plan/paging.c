@@ -37,7 +37,8 @@ static const cv_field cursor_fields[] = {
     PAGING_FIELDS(0),
     {"cursor_param", cv_as_text, AT(param), "The parameter for the cursor", .flags = CV_REQUIRED},
     {"cursor_path", cv_as_path, AT(next), "Where a reply has the next one", .flags = CV_REQUIRED},
-    {"past_empty", cv_as_bool, AT(past_empty), "Whether an empty page with a new cursor goes on"},
+    {"empty_pages", cv_as_count, AT(empty_pages),
+     "How many empty pages in a row to go past, where each has a new cursor", "25"},
     {"page_size_param", cv_as_text, AT(size_param), "The parameter for page_size"},
     {0},
 };

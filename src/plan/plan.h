@@ -28,7 +28,7 @@ typedef struct {
     const cv_jsonpath *next, *total, *total_pages, *has_more;
     const char *total_header; /* in place of total */
     const char *base_url;
-    bool past_empty; /* a new cursor on an empty page is followed */
+    int64_t empty_pages; /* in a row, whose new cursors are followed */
 } cv_paging;
 
 typedef enum { CV_ABSENT_FAILS, CV_ABSENT_IS_EMPTY } cv_when_absent;

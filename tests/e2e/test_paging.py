@@ -170,3 +170,16 @@ def test_xml_pages(culvert, serve):
     paging = STYLES["cursor"] | {"cursor_path": "next"}
     result = culvert.run(pipeline(api, items="row", paginate=paging, steps=[{"map": "#{{item}}"}]))
     assert result.records == ["#1", "#2"]
+
+
+@pytest.mark.parametrize(
+    ("then", "records", "requests"),
+    [({"rows": [2]}, [1, 2], 3), (Reply(status=400), [1], 3), (None, [1], 27)],
+)
+def test_a_new_cursor_on_an_empty_page_is_tried(culvert, serve, then, records, requests):
+    def handler(_):
+        count = len(api.requests)
+        return then if then and count == 3 else {"rows": [1] * (count == 1), "cursor": count}
+
+    api = serve(handler)
+    assert (culvert.run(pipeline(api, "cursor")).records, len(api.requests)) == (records, requests)
