@@ -24,7 +24,7 @@ const cv_form *cv_form_resolve(cv_catalog *catalog, const cv_form *form, const c
     *copy = form->like ? *form_of_decoder(form->like) : *form;
     if (!copy->fields && !copy->kind)
         return copy;
-    copy->name = copy->name ? copy->name : name;
+    copy->name = copy->name ? copy->name : name ? name : "mapping";
     for (size_t i = 0; i < catalog->sections.count; i++)
         if (is_same(copy, catalog->sections.at[i]))
             return catalog->sections.at[i];
