@@ -42,7 +42,7 @@ static cv_buf *next_way(cv_buf *out, size_t start) {
 /* The ways to write it that its own table of keys or kinds does not show. */
 static void describe_ways(cv_catalog *catalog, const cv_form *form, cv_buf *out) {
     size_t start = out->len;
-    if (form->has_short_form)
+    if (form->has_short_form && form->fields)
         cv_buf_printf(out, "just the value of `%s`", form->fields->name);
     if (form->scalar)
         cv_buf_adds(next_way(out, start), form->scalar);

@@ -82,6 +82,13 @@ static bool await_start(culvert *pipeline) {
     return !pipeline->final;
 }
 
+/* Pages come and go at a steady rate, so giving their memory back would only cost faults. glibc
+ * keeps twice the largest block that it has seen freed; unlike mallopt, this leaves a host's own
+ * settings alone. */
+static void keep_page_memory(void) {
+    free(cv_realloc(NULL, 4 * CV_MIB));
+}
+
 static culvert_status load_and_run(culvert *pipeline) {
     cv_err err;
     if (!cv_pipeline_decode(pipeline, &err)) {
@@ -90,6 +97,7 @@ static culvert_status load_and_run(culvert *pipeline) {
     }
     if (!await_start(pipeline))
         return CULVERT_CANCELLED;
+    keep_page_memory();
     cv_books *books = CV_ARENA_ARRAY(&pipeline->arena, cv_books, pipeline->plan->stream_count);
     cv_run_outcome outcome = cv_run_plan(pipeline->plan, &pipeline->options, &pipeline->log, books);
     return outcome == CV_RUN_COMPLETE  ? CULVERT_END
