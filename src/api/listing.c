@@ -238,7 +238,8 @@ static void put_tests(const survey *s) {
     else if (s->out->size)
         cv_buf_printf(&test, " || length(@%s) == %s", path_of(s, s->items) + 1, s->out->page_size);
     if (test.len)
-        cv_api_put_literal(s->arena, s->out->stream, "fail_when", test.ptr + strlen(" || "));
+        cv_api_put_literal(s->arena, s->out->stream, "fail_when",
+                           cv_buf_cstr(&test) + strlen(" || "));
 }
 
 static void find_items(survey *s, const cv_api_schema *root) {

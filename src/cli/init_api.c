@@ -204,7 +204,7 @@ static void add_stream(author *a, const draft *d) {
         cv_node_add(stream, entry->key, cv_node_copy(&a->arena, entry));
     cv_buf_adds(&a->out, d == a->drafts ? "  # " : "\n  # ");
     cv_api_add_words(route, &a->out);
-    cv_buf_adds(&a->out, operation->summary ? ": " : "");
+    cv_buf_adds(&a->out, cv_str_of(operation->summary).len ? ": " : "");
     cv_api_add_words(operation->summary, &a->out);
     cv_buf_adds(&a->out, operation->deprecated ? " (deprecated)\n" : "\n");
     if (d->listing.is_unsure)

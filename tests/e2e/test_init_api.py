@@ -49,7 +49,7 @@ SHAPES = {
         lambda n: {"data": page(n * 3), "total": len(PETS)},
     ),
     "cursor": (
-        get("pets", members(all=LIST, meta=members(next_cursor=TEXT)), {"cursor": TEXT}),
+        get("pets", members(ok=FLAG, all=LIST, meta=members(next_cursor=TEXT)), {"cursor": TEXT}),
         "cursor",
         lambda n: {"all": page(n), "meta": {"next_cursor": after(n)}},
     ),
