@@ -1,5 +1,5 @@
-/* OpenAPI's security schemes as 'http' settings. These are only ever printed: a document that
- * could name the variables that are read could have any secret sent to its server. */
+/* OpenAPI's security schemes as 'http' settings. A pipeline's 'api' never applies them by
+ * itself: a document that could name the variables to read could have any secret sent to it. */
 #include "api/reader.h"
 #include "http/url.h"
 

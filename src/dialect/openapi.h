@@ -1,0 +1,8 @@
+/* openapi.h: an API description as a pipeline, with a stream for each operation that gives a list.
+ */
+#pragma once
+
+#include "base/log.h"
+
+/* Appends the text of that pipeline, with comments. path is an OpenAPI document or a REST tree. */
+bool cv_api_write_pipeline(cv_log *log, const char *path, cv_buf *out, cv_err *err);
