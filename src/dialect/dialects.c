@@ -2,10 +2,12 @@
 #include "config/document.h"
 #include "dialect/dialect.h"
 
-extern const cv_dialect cv_drasi_dialect, cv_fluvio_dialect, cv_conduit_dialect, cv_meteor_dialect;
+extern const cv_dialect cv_drasi_dialect, cv_openapi_dialect, cv_fluvio_dialect, cv_conduit_dialect,
+    cv_meteor_dialect;
 
 static const cv_dialect *const dialects[] = {&cv_drasi_dialect, &cv_fluvio_dialect,
-                                             &cv_conduit_dialect, &cv_meteor_dialect};
+                                             &cv_conduit_dialect, &cv_meteor_dialect,
+                                             &cv_openapi_dialect};
 
 bool cv_pipeline_parse(cv_decoder *d, const char *file, cv_str text, cv_dialect_hints *hints,
                        cv_node **pipeline, cv_err *err) {

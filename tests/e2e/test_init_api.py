@@ -143,3 +143,16 @@ def test_a_document_that_only_writes_gets_a_mapping(culvert, serve):
     put = {"requestBody": {"content": {"application/json": {}}}}
     culvert.run(init(culvert, document(api.url, {"/pets/{id}": {"put": put}})), stdin='{"id":1}')
     assert [(request.path, request.json) for request in api.requests] == [("/pets/1", {"id": 1})]
+
+
+def test_a_document_runs_as_its_pipeline(culvert, serve):
+    api = serve(in_turn(PETS))
+    assert culvert.run(document(api.url, {"/pets": get("pets", LIST)})).records == PETS
+    assert (
+        culvert.run(
+            culvert(
+                "convert", culvert.write("d.json", document(api.url, {"/pets": get("pets", LIST)}))
+            ).stdout
+        ).records
+        == PETS
+    )
