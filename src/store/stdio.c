@@ -1,6 +1,6 @@
 /* Standard input and output, written as "-". */
 #include "base/file.h"
-#include "store/file_read.h"
+#include "store/file/read.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -199,7 +199,7 @@ def test_a_missing_topic_fails_once(culvert, broker):
 
 @pytest.mark.parametrize("role", ["from", "to"])
 def test_a_broker_that_is_down_is_waited_for(culvert, role):
-    store = {"url": f"kafka://127.0.0.1:{free_port()}/t?group=g", "timeout": "600ms"}
+    store = {"url": f"kafka://127.0.0.1:{free_port()}/t?group=g", "wait": "600ms"}
     result = culvert.run({"streams": {"s": {"from": "-", role: store}}}, stdin="1\n", status=1)
     assert "waiting up to 600ms" in result.stderr
     assert "gave up after 600ms" in result.stderr and "Connection refused" in result.stderr

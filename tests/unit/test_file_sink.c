@@ -1,7 +1,7 @@
 /* The file sink under crashes. A child process plays the engine, and dies at the nth call that
  * makes something durable; then another goes on from the saved marks. */
 #include "base/file.h"
-#include "store/file_stage.h"
+#include "store/file/stage.h"
 
 #include <setjmp.h>
 #include <stdio.h>

@@ -82,7 +82,7 @@ bool cv_kafka_endure(cv_kafka_client *client, cv_kafka_stall *stall, cv_err *err
     const cv_store_env *env = client->env;
     const char *name = client->options->name;
     const char *why = client->trouble[0] ? client->trouble : "no answer";
-    cv_nanos now = cv_now(), timeout = client->options->timeout;
+    cv_nanos now = cv_now(), timeout = client->options->wait;
     if (!cv_kafka_check(client, err))
         return false;
     if (!stall->since)
@@ -103,7 +103,7 @@ bool cv_kafka_endure(cv_kafka_client *client, cv_kafka_stall *stall, cv_err *err
     if (env->stopping(env->engine) && (client->trouble[0] || env->stops_at_once))
         return cv_fail(err, "%s: stopped while waiting: %s", name, why);
     return now - stall->since < timeout ||
-           cv_fail(err, "%s: gave up after %s (its 'timeout'): %s", name, cv_buf_cstr(&limit), why);
+           cv_fail(err, "%s: gave up after %s (its 'wait'): %s", name, cv_buf_cstr(&limit), why);
 }
 
 void cv_kafka_end_stall(cv_kafka_client *client, cv_kafka_stall *stall) {

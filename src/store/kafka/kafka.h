@@ -25,7 +25,7 @@ typedef struct {
     const cv_handlebars *key;
     cv_kafka_headers headers;
     bool envelope;
-    cv_nanos timeout;
+    cv_nanos wait;
 
     /* Worked out from those. */
     const char *name; /* the URL without its query */

@@ -78,7 +78,7 @@ static const cv_field fields[] = {
      .flags = CV_SECRET_VARIABLES},
     {"envelope", cv_as_bool, AT(envelope),
      "Whether a record is a whole message, with its key and value in base64", "false"},
-    {"timeout", cv_as_duration, AT(timeout), "How long to wait for brokers that are down", "2m",
+    {"wait", cv_as_duration, AT(wait), "How long to wait for brokers that are down", "2m",
      CV_POSITIVE},
     {0},
 };
