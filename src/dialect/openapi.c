@@ -1,13 +1,13 @@
 #include "dialect/openapi.h"
 
 #include "api/draw.h"
-#include "api/listing.h"
 #include "api/mapping.h"
 #include "base/table.h"
 #include "codec/yaml.h"
 #include "config/document.h"
 #include "detect/spelling.h"
 #include "dialect/dialect.h"
+#include "dialect/openapi_listing.h"
 #include "http/url.h"
 
 #include <ctype.h>
@@ -23,7 +23,7 @@ struct draft {
 };
 
 typedef struct {
-    cv_arena arena;
+    cv_arena *arena;
     cv_api *api;
     const char *prefix; /* of variables */
     draft *drafts;
@@ -36,21 +36,20 @@ typedef struct {
 static void author_drop(author *a) {
     cv_table_drop(&a->names);
     cv_buf_drop(&a->out);
-    cv_arena_drop(&a->arena);
 }
 
 static cv_node *new_map(author *a) {
-    return cv_node_new(&a->arena, CV_MAP, CV_STR(""), (cv_pos){0});
+    return cv_node_new(a->arena, CV_MAP, CV_STR(""), (cv_pos){0});
 }
 
 static const char *variable_prefix(author *a) {
     for (cv_str rest = cv_str_of(a->api->title); rest.len;) {
-        char *word = cv_arena_str(&a->arena, cv_str_cut(&rest, ' '));
+        char *word = cv_arena_str(a->arena, cv_str_cut(&rest, ' '));
         for (char *letter = word; *letter; letter++)
             *letter = (char)toupper((unsigned char)*letter);
         if (isalpha((unsigned char)*word) &&
             !cv_name_is_among(cv_str_of(word), "a the swagger openapi"))
-            return cv_api_variable_name(&a->arena, NULL, cv_str_of(word));
+            return cv_api_variable_name(a->arena, NULL, cv_str_of(word));
     }
     return "API";
 }
@@ -58,7 +57,7 @@ static const char *variable_prefix(author *a) {
 /* It names a table or a file too, so it is a plain word, and differs by more than case. */
 static const char *stream_name(author *a, const char *wanted) {
     char *lower = (char *)cv_arena_str(
-        &a->arena, cv_str_of(cv_api_variable_name(&a->arena, NULL, cv_str_of(wanted))));
+        a->arena, cv_str_of(cv_api_variable_name(a->arena, NULL, cv_str_of(wanted))));
     bool is_plain = isalpha((unsigned char)*wanted);
     for (const char *letter = wanted; *letter; letter++)
         is_plain &= isalnum((unsigned char)*letter) || *letter == '_';
@@ -67,11 +66,11 @@ static const char *stream_name(author *a, const char *wanted) {
     uint64_t key = cv_hash(cv_str_of(lower), 0);
     if (cv_table_put(&a->names, key, 1))
         return is_plain ? wanted : lower;
-    return cv_arena_printf(&a->arena, "%s__%zu", lower, a->count + 1);
+    return cv_arena_printf(a->arena, "%s__%zu", lower, a->count + 1);
 }
 
 static bool is_list(author *a, draft *d) {
-    return cv_api_listing(&a->arena, d->operation, &d->listing);
+    return cv_api_listing(a->arena, d->operation, &d->listing);
 }
 
 static bool is_read(author *a, draft *d) {
@@ -85,7 +84,7 @@ static bool is_write(author *a, draft *d) {
 /* With no lists, the other reads will do; and with no reads, one mapping shows the way. */
 static void choose_operations(author *a) {
     bool (*const tests[])(author *, draft *) = {is_list, is_read, is_write};
-    a->drafts = CV_ARENA_ARRAY(&a->arena, draft, a->api->operation_count + 1);
+    a->drafts = CV_ARENA_ARRAY(a->arena, draft, a->api->operation_count + 1);
     for (size_t i = 0; i < CV_COUNT(tests) && !a->count; i++)
         for (size_t j = 0; j < a->api->operation_count; j++) {
             draft d = {&a->api->operations[j]};
@@ -98,11 +97,11 @@ static void choose_operations(author *a) {
 
 /* "petId" is given by an item's "pet_id", or else by its "id". */
 static const char *field_giving(author *a, const cv_api_schema *item, cv_str parameter) {
-    cv_str wanted = cv_str_of(cv_api_variable_name(&a->arena, "_", parameter));
+    cv_str wanted = cv_str_of(cv_api_variable_name(a->arena, "_", parameter));
     const char *found = NULL;
     for (size_t i = 0; i < item->fields.count; i++) {
         const char *name = item->fields.at[i].name,
-                   *words = cv_api_variable_name(&a->arena, "_", cv_str_of(name));
+                   *words = cv_api_variable_name(a->arena, "_", cv_str_of(name));
         if (!cv_is_variable_name(cv_str_of(name)))
             continue;
         if (cv_str_is(wanted, words))
@@ -124,22 +123,22 @@ static void link_to_parent(author *a, draft *child) {
             cv_str_eq(cv_api_path_stem(cv_str_of(d->operation->path)), cv_api_path_stem(path)) &&
             (child->link_field = field_giving(a, d->listing.item, name))) {
             child->parent = d;
-            child->linked = cv_arena_str(&a->arena, name);
+            child->linked = cv_arena_str(a->arena, name);
             return;
         }
 }
 
 static const char *value_for(author *a, const draft *d, const cv_api_field *field) {
     cv_str name = cv_str_of(field->name);
-    const char *variable = cv_api_variable_name(&a->arena, a->prefix, name);
+    const char *variable = cv_api_variable_name(a->arena, a->prefix, name);
     if (field->in == CV_API_PATH && d->parent && cv_str_is(name, d->linked))
-        return cv_arena_printf(&a->arena, "{{input.%s}}", d->link_field);
+        return cv_arena_printf(a->arena, "{{input.%s}}", d->link_field);
     if (field->in != CV_API_PATH &&
         cv_name_has_any(name, "token secret password apikey authorization"))
-        return cv_arena_printf(&a->arena, "${%s}", variable);
+        return cv_arena_printf(a->arena, "${%s}", variable);
     if (d->reads_rows && cv_is_variable_name(name))
-        return cv_arena_printf(&a->arena, "{{input.%s}}", field->name);
-    return cv_arena_printf(&a->arena, "${%s:-}", variable); /* so that the other streams can run */
+        return cv_arena_printf(a->arena, "{{input.%s}}", field->name);
+    return cv_arena_printf(a->arena, "${%s:-}", variable); /* so that the other streams can run */
 }
 
 static void add_arguments(author *a, const draft *d, cv_node *request) {
@@ -153,18 +152,18 @@ static void add_arguments(author *a, const draft *d, cv_node *request) {
         const char *key =
             cv_mapping_field(operation, NULL, field->name) == field
                 ? field->name
-                : cv_arena_printf(&a->arena, "%s.%s", cv_api_place_names[field->in], field->name);
+                : cv_arena_printf(a->arena, "%s.%s", cv_api_place_names[field->in], field->name);
         bool is_supplied =
             field->in == CV_API_QUERY
                 ? cv_str_is(name, listing->supplied[0]) || cv_str_is(name, listing->supplied[1])
                 : field->in == CV_API_HEADER && cv_str_is(name, key_name);
         if (field == listing->size)
-            cv_node_put(&a->arena, with, key, CV_NUMBER, listing->page_size);
+            cv_node_put(a->arena, with, key, CV_NUMBER, listing->page_size);
         else if (field->required && !is_supplied && !cv_api_preset(field))
-            cv_node_put(&a->arena, with, key, CV_TEXT, value_for(a, d, field));
+            cv_node_put(a->arena, with, key, CV_TEXT, value_for(a, d, field));
     }
     if (operation->bodies.count && (d->reads_rows || operation->needs_body))
-        cv_node_put(&a->arena, with, "body", CV_TEXT, "{{input}}");
+        cv_node_put(a->arena, with, "body", CV_TEXT, "{{input}}");
     if (with->count)
         cv_node_add(request, "with", with);
 }
@@ -190,19 +189,19 @@ static void add_stream(author *a, const draft *d) {
     const cv_api_operation *operation = d->operation;
     cv_node *streams = new_map(a), *stream = cv_node_add(streams, d->name, new_map(a));
     cv_node *security = cv_api_security(a->api, operation, a->prefix);
-    const char *route = cv_arena_printf(&a->arena, "%s %s", operation->method, operation->path);
+    const char *route = cv_arena_printf(a->arena, "%s %s", operation->method, operation->path);
     size_t namesakes = 0;
     for (size_t i = 0; i < a->api->operation_count; i++)
         namesakes += strcmp(a->api->operations[i].name, operation->name) == 0;
     if (d->parent || d->reads_rows)
-        cv_node_put(&a->arena, stream, "from", CV_TEXT, d->parent ? d->parent->name : "-");
+        cv_node_put(a->arena, stream, "from", CV_TEXT, d->parent ? d->parent->name : "-");
     if (security && !is_same(security, a->security))
         cv_node_add(stream, "http", security);
     cv_node *request = cv_node_add(stream, "request", new_map(a));
-    cv_api_put_literal(&a->arena, request, "operation", namesakes > 1 ? route : operation->name);
+    cv_api_put_literal(a->arena, request, "operation", namesakes > 1 ? route : operation->name);
     add_arguments(a, d, request);
     CV_EACH (entry, d->listing.stream)
-        cv_node_add(stream, entry->key, cv_node_copy(&a->arena, entry));
+        cv_node_add(stream, entry->key, cv_node_copy(a->arena, entry));
     cv_buf_adds(&a->out, d == a->drafts ? "  # " : "\n  # ");
     cv_api_add_words(route, &a->out);
     cv_buf_adds(&a->out, cv_str_of(operation->summary).len ? ": " : "");
@@ -217,7 +216,7 @@ static void add_stream(author *a, const draft *d) {
 
 static void add_http(author *a) {
     cv_node *settings = new_map(a), *http = cv_node_add(settings, "http", new_map(a));
-    cv_node *others = cv_node_new(&a->arena, CV_LIST, CV_STR(""), (cv_pos){0});
+    cv_node *others = cv_node_new(a->arena, CV_LIST, CV_STR(""), (cv_pos){0});
     const char *home = cv_node_text(cv_node_get(a->api->http, "base_url"));
     bool lacks_host = false;
     for (const draft *d = a->drafts; d < a->drafts + a->count; d++) {
@@ -227,17 +226,17 @@ static void add_http(author *a) {
         CV_EACH (other, others)
             is_known |= cv_url_same_origin(other->text, server);
         if (!is_known)
-            cv_api_put_literal(&a->arena, others, NULL, server.ptr);
+            cv_api_put_literal(a->arena, others, NULL, server.ptr);
         lacks_host |= !home && !cv_url_is_absolute(server);
         if (!a->security)
             a->security = cv_api_security(a->api, d->operation, a->prefix);
     }
     if (lacks_host) {
         cv_buf_adds(&a->out, "\n# The document names no host: put yours in base_url.");
-        cv_node_put(&a->arena, http, "base_url", CV_TEXT, "http://localhost");
+        cv_node_put(a->arena, http, "base_url", CV_TEXT, "http://localhost");
     }
     CV_EACH (entry, a->security)
-        cv_node_add(http, entry->key, cv_node_copy(&a->arena, entry));
+        cv_node_add(http, entry->key, cv_node_copy(a->arena, entry));
     if (others->count && a->security)
         cv_node_add(http, "also_trust", others);
     cv_buf_adds(&a->out, http->count ? "\n" : "");
@@ -246,7 +245,7 @@ static void add_http(author *a) {
 }
 
 static bool read_api(author *a, cv_log *log, const cv_node *path, cv_err *err) {
-    cv_decoder d = {&a->arena, log, &(cv_variables){0}};
+    cv_decoder d = {a->arena, log, &(cv_variables){0}};
     if (!cv_api_load(&d, path, &a->api, err))
         return false;
     for (size_t i = 0; i < a->api->operation_count; i++)
@@ -255,10 +254,11 @@ static bool read_api(author *a, cv_log *log, const cv_node *path, cv_err *err) {
     return a->api->operation_count || cv_fail(err, "%s has no operations", path->text.ptr);
 }
 
-bool cv_api_write_pipeline(cv_log *log, const char *path, cv_buf *out, cv_err *err) {
-    CV_AUTO(author) a = {0};
+bool cv_api_write_pipeline(cv_arena *arena, cv_log *log, const char *path, cv_buf *out,
+                           cv_err *err) {
+    CV_AUTO(author) a = {arena};
     cv_node *top = new_map(&a);
-    if (!read_api(&a, log, cv_api_put_literal(&a.arena, top, "api", path), err))
+    if (!read_api(&a, log, cv_api_put_literal(arena, top, "api", path), err))
         return false;
     a.prefix = variable_prefix(&a);
     choose_operations(&a);
@@ -290,7 +290,7 @@ static bool translate(cv_decoder *d, const cv_node *documents, cv_dialect_hints 
     CV_AUTO(cv_buf) text = {0};
     cv_node *written = NULL;
     const char *path = pipeline->pos.file;
-    if (!cv_api_write_pipeline(d->log, path, &text, err) ||
+    if (!cv_api_write_pipeline(d->arena, d->log, path, &text, err) ||
         !cv_document_parse(d->arena, cv_arena_printf(d->arena, "culvert init %s", path),
                            cv_buf_str(&text), &written, err))
         return false;

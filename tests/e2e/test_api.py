@@ -307,5 +307,6 @@ MISTAKES = {
 @pytest.mark.parametrize("text", MISTAKES)
 def test_a_broken_description_is_exit_2_with_the_place(culvert, api, text):
     file = culvert.write("api.yaml", text.replace("URL", api.url))
-    assert MISTAKES[text] in culvert("call", file, status=2).stderr
+    for command in "call", "init":
+        assert MISTAKES[text] in culvert(command, file, status=2).stderr
     assert not api.requests

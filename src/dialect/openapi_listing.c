@@ -1,4 +1,4 @@
-#include "api/listing.h"
+#include "dialect/openapi_listing.h"
 
 #include "detect/envelope.h"
 #include "detect/spelling.h"

@@ -1,4 +1,5 @@
-/* listing.h: which operations give lists, and how their descriptions say that they are paged. */
+/* openapi_listing.h: which operations give lists, and how their descriptions say that they are
+ * paged. */
 #pragma once
 
 #include "api/api.h"
