@@ -5,7 +5,9 @@
 
 /* Going through a copy lets the arguments quote the error's own text. */
 static void store(cv_err *err, cv_buf *text) {
-    snprintf(err->text, sizeof err->text, "%s", cv_buf_cstr(text));
+    cv_str kept = cv_str_upto_word(cv_buf_str(text), sizeof err->text - sizeof "...");
+    snprintf(err->text, sizeof err->text, "%.*s%s", CV_FMT(kept),
+             kept.len < text->len ? "..." : "");
     cv_buf_drop(text);
 }
 

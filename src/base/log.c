@@ -35,7 +35,7 @@ void cv_say_err(const cv_log *log, cv_log_level level, const cv_err *err) {
 
 void cv_excerpt(const cv_log *log, cv_str text, cv_buf *out) {
     CV_AUTO(cv_buf) masked = {0};
-    cv_secrets_mask(&log->secrets, cv_str_upto(text, CV_EXCERPT_SOURCE_BYTES), &masked);
+    cv_secrets_mask(&log->secrets, cv_str_upto_word(text, CV_EXCERPT_SOURCE_BYTES - 1), &masked);
     cv_str rest = cv_str_trim(cv_buf_str(&masked));
     size_t start = out->len, at = 0;
     for (; at < rest.len; at++) {

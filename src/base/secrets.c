@@ -5,31 +5,65 @@
 #include <ctype.h>
 #include <utf8proc.h>
 
-enum { SHORTEST_INSIDE_A_WORD = 6 };
+enum {
+    SHORTEST_INSIDE_A_WORD = 6,
+    SHORTEST_INSIDE_BASE64 = 9,
+    MOST_ENCODINGS = 4,
+    MOST_ISSUED = 4096
+};
 
 /* A reference is "${secret:TAG}", or "${secret:TAG%}" where the secret was percent-encoded.
- * The tag is enough of a hash to tell secrets apart, and too little to recover one. */
+ * The tag is enough of a hash to tell secrets apart, and too little to recover one. With no
+ * tag, it stands for its own opening, where the text had that. */
 #define REFERENCE "${secret:"
 
 static long long tag_of(cv_str secret) {
     return (long long)(cv_hash(secret, 0) % 10000000);
 }
 
-static void add_once(cv_secrets *secrets, cv_str value) {
+/* Returns whether it is new. */
+static bool add_once(cv_secrets *secrets, cv_str value) {
     for (size_t i = 0; i < secrets->values.count; i++)
         if (cv_str_eq(secrets->values.at[i], value))
-            return;
+            return false;
     CV_PUSH(secrets->values, (cv_str){cv_str_dup(value), value.len});
+    return true;
+}
+
+static void add_base64(cv_secrets *secrets, cv_str value) {
+    CV_AUTO(cv_buf) base64 = {0};
+    cv_base64_encode(value, CV_BASE64_UNPADDED, &base64);
+    add_once(secrets, cv_buf_str(&base64));
 }
 
 void cv_secrets_add(cv_secrets *secrets, cv_str value) {
     value = cv_str_trim(value);
-    if (value.len == 0)
+    if (value.len == 0 || !add_once(secrets, value))
         return;
-    add_once(secrets, value);
-    CV_AUTO(cv_buf) base64 = {0};
-    cv_base64_encode(value, CV_BASE64_UNPADDED, &base64);
-    add_once(secrets, cv_buf_str(&base64));
+    add_base64(secrets, value);
+    /* Within a longer text, such as a cursor, its spelling depends on where it starts. */
+    for (size_t skip = 0; skip < 3 && value.len >= skip + SHORTEST_INSIDE_BASE64; skip++)
+        add_base64(secrets, (cv_str){value.ptr + skip, (value.len - skip) / 3 * 3});
+}
+
+static void forget_oldest_issued(cv_secrets *secrets) {
+    size_t at = 0;
+    while (secrets->values.at[at].ptr != secrets->issued.at[0])
+        at++;
+    free((void *)secrets->issued.at[0]);
+    memmove(secrets->values.at + at, secrets->values.at + at + 1,
+            (--secrets->values.count - at) * sizeof(cv_str));
+    memmove((void *)secrets->issued.at, (void *)(secrets->issued.at + 1),
+            --secrets->issued.count * sizeof(const char *));
+}
+
+void cv_secrets_add_issued(cv_secrets *secrets, cv_str value) {
+    size_t known = secrets->values.count;
+    cv_secrets_add(secrets, value);
+    for (; known < secrets->values.count; known++)
+        CV_PUSH(secrets->issued, secrets->values.at[known].ptr);
+    while (secrets->issued.count > MOST_ISSUED)
+        forget_oldest_issued(secrets);
 }
 
 static int32_t hex_value(cv_str text, size_t at, size_t digits) {
@@ -42,18 +76,39 @@ static int32_t hex_value(cv_str text, size_t at, size_t digits) {
     return value;
 }
 
+/* Error pages echo URLs and headers with these. Returns the width, or 0 for none. */
+static size_t read_entity(cv_str text, uint8_t *byte) {
+    static const char *const named[] = {"&amp", "<lt", ">gt", "\"quot", "'apos"};
+    size_t end = cv_str_find(cv_str_upto(text, sizeof "&quot"), CV_STR(";"));
+    cv_str name = cv_str_from(cv_str_upto(text, end == CV_NOT_FOUND ? 1 : end), 1);
+    int64_t code = 0;
+    if (cv_str_starts_nocase(name, "#x"))
+        code = hex_value(name, 2, name.len - 2);
+    else if (cv_str_starts(name, "#"))
+        cv_str_to_int(cv_str_from(name, 1), &code);
+    for (size_t i = 0; i < CV_COUNT(named); i++)
+        code = cv_str_is(name, named[i] + 1) ? named[i][0] : code;
+    *byte = (uint8_t)code;
+    return code > 0 ? end + 1 : 0;
+}
+
 /* Decodes the escape that text starts with into bytes, and returns its width, or 0 for none. */
 static size_t read_escape(cv_str text, uint8_t bytes[4], size_t *count) {
     *count = 1;
+    if (text.ptr[0] == '&')
+        return read_entity(text, bytes);
     if (text.ptr[0] == '+') {
         bytes[0] = ' ';
         return 1;
     }
     if (text.ptr[0] == '%' && hex_value(text, 1, 2) >= 0) {
-        /* A link inside a link is encoded twice. */
-        bool twice = cv_str_starts(text, "%25") && hex_value(text, 3, 2) >= 0;
-        bytes[0] = (uint8_t)hex_value(text, twice ? 3 : 1, 2);
-        return twice ? 5 : 3;
+        size_t at = 1;
+        /* A link inside a link is encoded again. */
+        while (at < MOST_ENCODINGS * 2 - 1 && hex_value(text, at, 2) == '%' &&
+               hex_value(text, at + 2, 2) >= 0)
+            at += 2;
+        bytes[0] = (uint8_t)hex_value(text, at, 2);
+        return at + 2;
     }
     if (cv_str_starts(text, "\\u") && hex_value(text, 2, 4) >= 0) {
         *count = (size_t)utf8proc_encode_char(hex_value(text, 2, 4), bytes);
@@ -101,7 +156,7 @@ static size_t secret_at(const cv_secrets *secrets, cv_str text, size_t at, size_
     size_t widest = 0;
     for (size_t i = 0; i < secrets->values.count; i++) {
         cv_str secret = secrets->values.at[i];
-        if (first != secret.ptr[0] && first != '%' && first != '\\')
+        if (first != secret.ptr[0] && first != '%' && first != '\\' && first != '&')
             continue;
         size_t width = spelled_width(cv_str_from(text, at), secret);
         if (secret.len < SHORTEST_INSIDE_A_WORD &&
@@ -119,7 +174,11 @@ static void replace(const cv_secrets *secrets, cv_str text, bool by_reference, c
     for (size_t at = 0; at < text.len;) {
         size_t which = 0, width = secret_at(secrets, text, at, &which);
         cv_str found = {text.ptr + at, width};
-        if (!width)
+        if (!width && by_reference && text.ptr[at] == '$' &&
+            cv_str_starts(cv_str_from(text, at), REFERENCE)) {
+            cv_buf_adds(out, REFERENCE "}");
+            width = strlen(REFERENCE);
+        } else if (!width)
             cv_buf_addc(out, text.ptr[at]);
         else if (by_reference)
             cv_buf_printf(out, REFERENCE "%lld%s}", tag_of(secrets->values.at[which]),
@@ -143,6 +202,10 @@ bool cv_secrets_reveal(const cv_secrets *secrets, cv_str text, cv_buf *out) {
         cv_buf_add(out, cv_str_upto(text, at));
         text = cv_str_from(text, at + strlen(REFERENCE));
         cv_str number = cv_str_cut(&text, '}');
+        if (!number.len) {
+            cv_buf_adds(out, REFERENCE);
+            continue;
+        }
         bool encoded = cv_str_ends(number, "%");
         int64_t tag = -1;
         cv_str_to_int(cv_str_upto(number, number.len - encoded), &tag);
@@ -164,5 +227,6 @@ void cv_secrets_drop(cv_secrets *secrets) {
     for (size_t i = 0; i < secrets->values.count; i++)
         free((void *)secrets->values.at[i].ptr);
     free(secrets->values.at);
+    free((void *)secrets->issued.at);
     *secrets = (cv_secrets){0};
 }

@@ -1,16 +1,19 @@
 /* secrets.h: the values that must never be shown or stored. Zero is empty.
  *
- * A secret is found raw, percent-encoded, JSON-escaped or as base64. One of under six bytes is
- * found only as a whole word, or it would garble every message. */
+ * A secret is found raw, percent-encoded, JSON- or HTML-escaped, or as base64. One of under six
+ * bytes is found only as a whole word, or it would garble every message. */
 #pragma once
 
 #include "base/buf.h"
 
 typedef struct {
     CV_VEC(cv_str) values;
+    CV_VEC(const char *) issued; /* those of the values that are given up in time, oldest first */
 } cv_secrets;
 
 void cv_secrets_add(cv_secrets *secrets, cv_str value);
+/* For a token that will be replaced. Only the latest several hundred are kept. */
+void cv_secrets_add_issued(cv_secrets *secrets, cv_str value);
 /* Each appends its result to out. This one puts *** for each secret. */
 void cv_secrets_mask(const cv_secrets *secrets, cv_str text, cv_buf *out);
 /* For text that is stored and used again: puts a reference for each secret. */

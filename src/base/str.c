@@ -94,6 +94,13 @@ bool cv_str_to_double(cv_str str, double *out) {
     return true;
 }
 
+cv_str cv_str_upto_word(cv_str str, size_t most) {
+    size_t end = CV_MIN(str.len, most);
+    while (end && end < str.len && !strchr(" ?&\"", str.ptr[end]))
+        end--;
+    return cv_str_upto(str, end ? end : most);
+}
+
 uint64_t cv_hash(cv_str str, uint64_t seed) {
     return XXH3_64bits_withSeed(str.ptr, str.len, seed);
 }

@@ -55,6 +55,8 @@ cv_str cv_str_cut(cv_str *rest, char separator);
 /* The whole string must be the number, in decimal. */
 bool cv_str_to_int(cv_str str, int64_t *out);
 bool cv_str_to_double(cv_str str, double *out);
+/* Shortens it between two words or parameters, since half a secret could not be masked. */
+cv_str cv_str_upto_word(cv_str str, size_t most);
 
 /* Stable across releases and machines, as stored state depends on it. */
 uint64_t cv_hash(cv_str str, uint64_t seed);

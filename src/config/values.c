@@ -8,13 +8,39 @@ static void add_encoded_secret(cv_secrets *secrets, cv_str encoded) {
     cv_secrets_add(secrets, cv_buf_str(&plain));
 }
 
+static void add_basic_pair(cv_secrets *secrets, cv_str user_info) {
+    CV_AUTO(cv_buf) plain = {0};
+    CV_AUTO(cv_buf) base64 = {0};
+    cv_percent_decode(user_info, false, &plain);
+    cv_base64_encode(cv_buf_str(&plain), CV_BASE64_UNPADDED, &base64);
+    cv_secrets_add(secrets, cv_buf_str(&base64));
+}
+
+/* A '/', '?' or '#' that is not escaped ends the authority, and errors then quote what precedes it
+ * as a port. */
+static void add_broken_password(cv_secrets *secrets, cv_str after_scheme) {
+    cv_str password = cv_str_cut(&after_scheme, '@'), user = cv_str_cut(&password, ':');
+    size_t end = 0;
+    int64_t port = 0;
+    while (end < password.len && !strchr("/?#", password.ptr[end]))
+        end++;
+    if (!after_scheme.len || end == password.len || cv_str_has(user, "/") ||
+        cv_str_has(user, "[") || cv_str_to_int(cv_str_upto(password, end), &port))
+        return;
+    cv_secrets_add(secrets, password);
+    cv_secrets_add(secrets, cv_str_upto(password, end));
+}
+
 static void add_url_password(cv_secrets *secrets, cv_str url) {
     size_t scheme_end = cv_str_find(url, CV_STR("://"));
     if (scheme_end == CV_NOT_FOUND)
         return;
+    add_broken_password(secrets, cv_str_from(url, scheme_end + 3));
     cv_str rest = cv_str_from(url, scheme_end + 3), authority = cv_str_cut(&rest, '/');
     const char *at = memrchr(authority.ptr, '@', authority.len);
     cv_str user_info = cv_str_upto(authority, at ? (size_t)(at - authority.ptr) : 0);
+    if (cv_str_has(user_info, ":"))
+        add_basic_pair(secrets, user_info);
     cv_str user = cv_str_cut(&user_info, ':');
     add_encoded_secret(secrets, user_info.len                ? user_info
                                 : cv_str_starts(url, "http") ? user

@@ -15,7 +15,8 @@ struct cv_session {
     uint64_t number; /* of the last answer, good or bad */
     cv_buf token;    /* empty after a failure or a refusal */
     cv_buf refresh_token;
-    cv_nanos received, renew_at;
+    cv_nanos received, life;
+    int64_t unused; /* how many tokens in a row no request has carried */
     bool failed;
     cv_err failure;
 };
@@ -61,7 +62,7 @@ static bool load_refresh_token(cv_session *session, cv_err *err) {
 }
 
 static bool keep_refresh_token(cv_session *session, cv_str rotated, cv_err *err) {
-    cv_secrets_add(&session->log->secrets, rotated);
+    cv_secrets_add_issued(&session->log->secrets, rotated);
     if (!session->auth->token_file || !rotated.len ||
         cv_str_eq(rotated, cv_buf_str(&session->refresh_token)))
         return true;
@@ -103,7 +104,7 @@ static bool read_token(cv_session *session, cv_err *err) {
         cv_buf_add(&session->token,
                    cv_json_str(auth->token_path ? cv_jsonpath_first(auth->token_path, root)
                                                 : cv_json_get(root, CV_STR("access_token"))));
-    cv_secrets_add(&session->log->secrets, cv_buf_str(&session->token));
+    cv_secrets_add_issued(&session->log->secrets, cv_buf_str(&session->token));
     if (!session->token.len) {
         cv_str reason = cv_json_str(cv_json_get(root, CV_STR("error")));
         cv_err_set(err, (cv_pos){0}, "the reply has no %s%s%.*s",
@@ -120,7 +121,8 @@ static bool read_token(cv_session *session, cv_err *err) {
                      &seconds);
     seconds = CV_MIN(CV_MAX(seconds, 0), 1e8);
     session->received = cv_now();
-    session->renew_at = session->received + (cv_nanos)((seconds - MARGIN_SECONDS) * CV_SECOND);
+    session->life = (cv_nanos)(seconds * CV_SECOND);
+    session->unused++;
     return keep_refresh_token(session, cv_json_str(cv_json_get(root, CV_STR("refresh_token"))),
                               err);
 }
@@ -134,8 +136,19 @@ static void conclude(cv_session *session, bool failed) {
     session->call = NULL;
 }
 
+/* Returns whether a reply that should be JSON, and is not, is being asked for again. */
+static bool retries_garbled(cv_session *session) {
+    const cv_reply *reply = cv_call_reply(session->call);
+    CV_AUTO(cv_buf) text = {0};
+    CV_AUTO(cv_json) body = {0};
+    cv_err err;
+    return reply && cv_status_is_success(reply->status) && !session->auth->token_header &&
+           cv_reply_read_body(reply, &text, &err) && !cv_json_parse_in_place(&body, &text, &err) &&
+           cv_call_retry(session->call, err.text);
+}
+
 void cv_session_advance(cv_session *session) {
-    if (session->call && cv_call_settled(session->call))
+    if (session->call && cv_call_settled(session->call) && !retries_garbled(session))
         conclude(session, !read_token(session, &session->failure));
 }
 
@@ -155,12 +168,20 @@ static void ask(cv_session *session) {
     cv_session_advance(session);
 }
 
+/* Whoever waited for a token may use it, however short its life. A rate limit can hold a request
+ * back for longer than any token lives, so the second in a row goes whatever its age. */
+static bool is_fresh(const cv_session *session, bool awaited) {
+    cv_nanos age = cv_now() - session->received;
+    return age < session->life - MARGIN_SECONDS * CV_SECOND ||
+           (awaited && (age < CV_MAX(session->life, CV_SECOND) / 2 || session->unused > 1));
+}
+
 cv_token_state cv_session_token(cv_session *session, uint64_t *number, cv_err *err) {
-    /* Whoever waited for a token may use it at once, however short its life. */
     bool awaited = *number && *number <= session->number;
-    cv_nanos good_until =
-        CV_MAX(session->renew_at, awaited ? session->received + CV_SECOND / 2 : 0);
-    if (session->token.len && cv_now() < good_until) {
+    if (session->token.len && is_fresh(session, awaited)) {
+        session->unused = 0;
+        /* Another auth's tokens may have pushed it out. */
+        cv_secrets_add_issued(&session->log->secrets, cv_buf_str(&session->token));
         *number = session->number;
         return CV_TOKEN_READY;
     }
