@@ -25,18 +25,19 @@ struct cv_cursor {
     const cv_incremental *config;
     cv_nanos began;
     bool keep_all;
+    bool held; /* an item with no rank has failed, so nothing says how far the cursor may move */
     /* From the passes before. */
     cv_moment at, floor, since;
     debts owed_before;
     sightings before;
-    cv_table before_index;
+    cv_table awaited; /* for each of their hashes, how many items have not come again yet */
     /* Of this pass. */
     cv_moment highest, in_hand;
     uint64_t hash_in_hand;
     debts owed;
     sightings seen;
+    cv_table changed_slots; /* those of `before` where a new item may be an old one, changed */
     size_t prune_at;
-    cv_buf scratch;
 };
 
 static int64_t slot_of(const cv_moment *moment) {
@@ -77,6 +78,33 @@ static void load(yyjson_val *saved, cv_moment *at, debts *owed, sightings *seen)
     }
 }
 
+static uint64_t *awaited(const cv_cursor *cursor, uint64_t hash) {
+    uint64_t *count = cv_table_find(&cursor->awaited, hash);
+    return count && *count ? count : NULL;
+}
+
+/* Items are counted, since two can be alike in every field. */
+static bool comes_again(cv_cursor *cursor, sighting item) {
+    uint64_t *count = awaited(cursor, item.hash);
+    uint64_t *changed = count ? NULL : cv_table_find(&cursor->changed_slots, slot_hash(item.slot));
+    if (count)
+        --*count;
+    if (changed)
+        *changed = true;
+    return count;
+}
+
+static void await_items(cv_cursor *cursor) {
+    for (size_t i = 0; i < cursor->before.count; i++) {
+        sighting old = cursor->before.at[i];
+        const uint64_t *count = awaited(cursor, old.hash);
+        cv_table_put(&cursor->awaited, old.hash, count ? *count + 1 : 1);
+        cv_table_put(&cursor->changed_slots, slot_hash(old.slot), false);
+    }
+    for (size_t i = 0; i < cursor->seen.count; i++)
+        comes_again(cursor, cursor->seen.at[i]);
+}
+
 cv_cursor *cv_cursor_begin(const cv_incremental *config, yyjson_val *saved, yyjson_val *progress,
                            cv_nanos wall_now, bool keep_all) {
     cv_cursor *cursor = CV_NEW(cv_cursor);
@@ -86,8 +114,9 @@ cv_cursor *cv_cursor_begin(const cv_incremental *config, yyjson_val *saved, yyjs
     load(progress, &cursor->highest, &cursor->owed, &cursor->seen);
     if (cv_saved(progress, "began"))
         cursor->began = cv_saved_int(cv_saved(progress, "began"));
-    for (size_t i = 0; i < cursor->before.count; i++)
-        cv_table_put(&cursor->before_index, cursor->before.at[i].hash, 0);
+    cursor->held = cv_saved(progress, "held");
+    cursor->keep_all |= cursor->held || cv_saved(saved, "held");
+    await_items(cursor);
 
     cursor->since = cursor->floor = less_lookback(config, &cursor->at);
     if (!cursor->at.is_set && config->initial) {
@@ -118,8 +147,8 @@ void cv_cursor_free(cv_cursor *cursor) {
     debts_drop(&cursor->owed);
     free(cursor->before.at);
     free(cursor->seen.at);
-    cv_table_drop(&cursor->before_index);
-    cv_buf_drop(&cursor->scratch);
+    cv_table_drop(&cursor->awaited);
+    cv_table_drop(&cursor->changed_slots);
     free(cursor);
 }
 
@@ -173,6 +202,10 @@ void cv_cursor_settle(cv_cursor *cursor, bool owed) {
     }
 }
 
+void cv_cursor_hold(cv_cursor *cursor) {
+    cursor->held = cursor->keep_all = true;
+}
+
 static bool read_field(cv_cursor *cursor, yyjson_val *item, cv_err *err) {
     const char *path = cv_jsonpath_text(cursor->config->field);
     yyjson_val *value = cv_jsonpath_first(cursor->config->field, item),
@@ -197,11 +230,10 @@ cv_admission cv_cursor_admit(cv_cursor *cursor, yyjson_val *item, cv_err *err) {
     if (moment->is_set && cursor->floor.is_set && moment->rank < cursor->floor.rank &&
         !owes(&cursor->owed_before, slot_of(moment)))
         return moment->rank < cursor->since.rank ? CV_ITEM_PASSED_BY : CV_ITEM_SEEN;
-    cursor->hash_in_hand = cv_item_hash(item, &cursor->scratch);
-    uint64_t *again = cv_table_find(&cursor->before_index, cursor->hash_in_hand);
-    if (!again)
+    cursor->hash_in_hand = cv_item_hash(item);
+    if (!cursor->before.count ||
+        !comes_again(cursor, (sighting){slot_of(moment), cursor->hash_in_hand}))
         return CV_ITEM_NEW;
-    *again = true;
     cv_cursor_settle(cursor, false);
     return CV_ITEM_SEEN;
 }
@@ -212,7 +244,10 @@ static void save_moment(cv_buf *out, const char *key, const cv_moment *moment) {
         cv_json_write(cv_save_key(out, key), &value);
 }
 
-static void save(const cv_moment *at, const debts *owed, const sightings *seen, cv_buf *out) {
+static void save(const cv_cursor *cursor, const cv_moment *at, const debts *owed, cv_buf *out) {
+    const sightings *seen = &cursor->seen;
+    if (cursor->held)
+        cv_save_int(out, "held", 1);
     save_moment(out, "at", at);
     save_moment(out, "owed_from", &owed->lowest);
     if (owed->slots.count) {
@@ -234,22 +269,30 @@ void cv_cursor_save_progress(cv_cursor *cursor, cv_buf *out) {
         prune(cursor, &cursor->seen);
     cv_buf_addc(out, '{');
     cv_save_int(out, "began", cursor->began);
-    save(&cursor->highest, &cursor->owed, &cursor->seen, out);
+    save(cursor, &cursor->highest, &cursor->owed, out);
+}
+
+/* For an item that a whole pass did not bring again. If it has changed, it may change back, and
+ * must then pass. One with a null field is remembered only for as long as it keeps coming. */
+static bool is_outdated(const cv_cursor *cursor, sighting old) {
+    return old.slot == SLOT_OF_NULL || *cv_table_find(&cursor->changed_slots, slot_hash(old.slot));
 }
 
 void cv_cursor_finish(cv_cursor *cursor, bool complete, cv_buf *out) {
-    /* An item with a null field is remembered only for as long as it keeps coming. */
     for (size_t i = 0; i < cursor->before.count; i++) {
         sighting old = cursor->before.at[i];
-        if (!*cv_table_find(&cursor->before_index, old.hash) &&
-            !(complete && old.slot == SLOT_OF_NULL))
-            CV_PUSH(cursor->seen, old);
+        uint64_t *count = awaited(cursor, old.hash);
+        if (!count || (complete && is_outdated(cursor, old)))
+            continue;
+        --*count;
+        CV_PUSH(cursor->seen, old);
     }
+    complete &= !cursor->held;
     if (complete)
         prune(cursor, &cursor->seen);
     cv_moment at = complete ? next_cursor(cursor) : cursor->at;
     if (!at.is_set && !cursor->seen.count)
         return;
     cv_buf_addc(out, '{');
-    save(&at, complete ? &cursor->owed : &cursor->owed_before, &cursor->seen, out);
+    save(cursor, &at, complete ? &cursor->owed : &cursor->owed_before, out);
 }

@@ -28,6 +28,9 @@ typedef enum {
 cv_admission cv_cursor_admit(cv_cursor *cursor, yyjson_val *item, cv_err *err);
 /* Says what became of the last CV_ITEM_NEW. Without this, it counts as never having come. */
 void cv_cursor_settle(cv_cursor *cursor, bool owed);
+/* For a CV_ITEM_UNRANKED that state may not pass: the cursor stays, and keeps this pass's hashes.
+ */
+void cv_cursor_hold(cv_cursor *cursor);
 
 /* Each appends JSON: for `progress`, and for `saved`. The second appends nothing where there is
  * nothing to keep. Only a complete pass moves the cursor. */

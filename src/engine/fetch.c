@@ -6,7 +6,7 @@
 
 /* Past this, a fetch that is not the oldest waits. */
 #define WAITING_PAGES_MAX_BYTES (4 * CV_MIB)
-enum { PAGES_BEFORE_A_CHILD_GUESSES = 4 };
+enum { PAGES_BEFORE_A_CHILD_GUESSES = 4, SHEET_OVERHEAD_BYTES = 2048 };
 
 void cv_sheet_free(cv_sheet *sheet) {
     if (!sheet)
@@ -265,18 +265,27 @@ static bool open_sheet(cv_fetch *fetch, cv_reply *reply, cv_sheet *sheet) {
 static size_t count_repeats(const cv_fetch *fetch, const cv_sheet *sheet, size_t overlap) {
     const cv_sheet *before = fetch->latest;
     CV_AUTO(cv_table) known = {0};
-    CV_AUTO(cv_buf) scratch = {0};
     cv_table_put(&known, fetch->pager.at.last_item, 0); /* all that an earlier run leaves of it */
     for (size_t i = 0; before && i < before->slice_count; i++)
-        cv_table_put(&known, cv_item_hash(before->slice[i], &scratch), 0);
+        cv_table_put(&known, cv_item_hash(before->slice[i]), 0);
     size_t repeats = CV_MIN(overlap, sheet->slice_count);
-    while (repeats && !cv_table_find(&known, cv_item_hash(sheet->slice[repeats - 1], &scratch)))
+    while (repeats && !cv_table_find(&known, cv_item_hash(sheet->slice[repeats - 1])))
         repeats--;
     return repeats;
 }
 
+static void warn_of_next_link(const cv_fetch *fetch, const cv_reply *reply) {
+    cv_str link;
+    if (fetch->task->ordinal == 0 && cv_headers_link(cv_buf_str(&reply->headers), "next", &link))
+        cv_say(fetch->flow->run->log, CV_LOG_WARNING,
+               "%s: the reply links to a next page, which is not read without 'paginate'",
+               fetch->flow->stream->name);
+}
+
 static cv_page_verdict feed_pager(cv_fetch *fetch, const cv_reply *reply, cv_sheet *sheet) {
     const cv_paging *paging = fetch->pager.config;
+    if (paging->type == CV_ONE_PAGE)
+        warn_of_next_link(fetch, reply);
     if (paging->type == CV_ONE_PAGE || !cv_status_is_success(reply->status))
         return (cv_page_verdict){CV_LIST_ENDED, true};
     cv_page_news news = {.reply = reply,
@@ -298,16 +307,15 @@ static cv_page_verdict feed_pager(cv_fetch *fetch, const cv_reply *reply, cv_she
     cv_page_verdict verdict = cv_pager_feed(&fetch->pager, &news, &fetch->failure);
     if (verdict.overlap)
         sheet->handled = count_repeats(fetch, sheet, verdict.overlap);
-    CV_AUTO(cv_buf) scratch = {0};
     if (verdict.use_page && fetch->pager.at.total != CV_UNSTATED && sheet->count &&
         sheet->slice_count == sheet->count)
-        fetch->pager.at.last_item = cv_item_hash(sheet->slice[sheet->count - 1], &scratch);
+        fetch->pager.at.last_item = cv_item_hash(sheet->slice[sheet->count - 1]);
     return verdict;
 }
 
 static void keep_sheet(cv_fetch *fetch, cv_sheet *sheet, bool is_last) {
     sheet->is_last = is_last;
-    sheet->bytes = (size_t)cv_call_reply(sheet->call)->body.size;
+    sheet->bytes = SHEET_OVERHEAD_BYTES + (size_t)cv_call_reply(sheet->call)->body.size;
     cv_place_copy(&sheet->after, &fetch->pager.at);
     STAILQ_INSERT_TAIL(&fetch->sheets, sheet, link);
     fetch->flow->page_bytes += sheet->bytes;
@@ -342,6 +350,8 @@ static void use_reply(cv_fetch *fetch, cv_reply *reply, const cv_rule *rule) {
     if (is_first && verdict.list == CV_LIST_ENDED && reply->status == 200 &&
         fetch->flow->stream->poll.conditional)
         cv_fetch_note_validators(fetch, reply);
+    /* Only a new pass can make up for what an earlier run's pages lacked. */
+    verdict.use_page &= !(verdict.fell_short && fetch->resumed);
     if (verdict.use_page)
         keep_sheet(fetch, sheet, verdict.list != CV_LIST_GOES_ON);
     follow(fetch, verdict, sheet->call);
@@ -377,7 +387,8 @@ static void judge(cv_fetch *fetch) {
         return;
     } else if (!rule || rule->action == CV_RETRY || rule->action == CV_FAIL) {
         fail_on_call(fetch, NULL);
-    } else if (!is_first && !cv_status_is_success(status)) {
+    } else if (!is_first && (!cv_status_is_success(status) ||
+                             (rule->action == CV_SKIP && cv_pager_is_owed_more(&fetch->pager)))) {
         fail_on_call(fetch, "a later page failed, so the list is not whole");
     } else if (rule->action == CV_SKIP) {
         fetch->flow->books->skipped_inputs++;

@@ -1,11 +1,32 @@
 /* A task's request, before paging: its templates, its cursor, and the headers that culvert adds. */
 #include "engine/fetch.h"
 
+static bool has_variable(const cv_node *node) {
+    CV_EACH (child, node)
+        if (has_variable(child))
+            return true;
+    return node && cv_str_has(node->text, "${");
+}
+
+/* A variable in a query is a secret, and here a record may have chosen the origin. */
+static bool keeps_query_home(const cv_stream *stream, const cv_request *request, cv_err *err) {
+    const cv_http_config *config = &stream->http;
+    cv_str url = cv_buf_str(&request->url);
+    return !config->home || stream->request->named_url ||
+           !has_variable(cv_node_get(stream->request->node, "query")) ||
+           cv_http_trusts(config, config->home, url) ||
+           cv_fail(err,
+                   "the variables in its query would go to another origin (http.also_trust can "
+                   "allow it): %.*s",
+                   CV_FMT(url));
+}
+
 bool cv_flow_render(const cv_flow *flow, yyjson_val *input, cv_request *out, cv_err *err) {
     cv_scope_context context;
     cv_scope_bind(&(cv_scope){.item = input, .input = input}, false, &context);
-    return cv_request_render(flow->stream->request, &flow->stream->http, &context.render, out,
-                             err) ||
+    const cv_stream *stream = flow->stream;
+    return (cv_request_render(stream->request, &stream->http, &context.render, out, err) &&
+            keeps_query_home(stream, out, err)) ||
            cv_wrap(err, "request");
 }
 

@@ -316,18 +316,28 @@ static bool mostly_failed(const cv_flow *flow) {
     const cv_books *books = flow->books;
     size_t unsettled = flow->parked.count - flow->excused +
                        (cv_state_is_kept(&flow->run->state) ? 0 : flow->unaccepted);
-    return unsettled && books->failed_inputs &&
+    bool replaces = flow->stream->mode == CV_REPLACE || flow->run->replacing;
+    return replaces && !flow->group->live && unsettled && books->failed_inputs &&
            (books->failed_inputs == books->inputs || flow->outages * 2 > books->inputs);
+}
+
+static bool sends_its_inputs(const cv_run *run, const cv_group *group) {
+    CV_EACH_FLOW (flow, run)
+        if (flow->group == group && flow->sends && (flow->parent || flow->stream->source))
+            return true;
+    return false;
 }
 
 static void finish(cv_flow *flow) {
     bool input_ended =
         flow->parent ? flow->parent->books->complete : !flow->intake && flow->next_poll == CV_NEVER;
     flow->books->complete = !flow->failed && input_ended && is_idle(flow) &&
-                            !cv_redrive_is_reading(flow->run) &&
-                            (flow->group->live || !mostly_failed(flow));
+                            !cv_redrive_is_reading(flow->run) && !mostly_failed(flow);
     if (flow->books->complete)
         cv_flow_end_input(flow, true);
+    /* Inputs that are refused may be stale, and a run that went on would never get others. */
+    if (mostly_failed(flow) && !flow->outages && !sends_its_inputs(flow->run, flow->group))
+        flow->group->spoiled = true;
     flow->finished = flow->run->unsaved = true;
     cv_run_wake_at(flow->run, 0);
 }

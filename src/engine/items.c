@@ -1,7 +1,8 @@
 /* One item's way through a flow, and the flow's cursors. */
 #include "engine/engine.h"
 
-static void reject_item(cv_flow *flow, cv_cursor *cursor, const cv_scope *scope, bool raw,
+/* Returns whether state may pass it. */
+static bool reject_item(cv_flow *flow, bool has_cursor, const cv_scope *scope, bool raw,
                         cv_str partial, const cv_err *cause) {
     CV_AUTO(cv_buf) item = {0};
     CV_AUTO(cv_buf) input = {0};
@@ -17,12 +18,12 @@ static void reject_item(cv_flow *flow, cv_cursor *cursor, const cv_scope *scope,
                       .cause = cause,
                       .partial = partial};
     bool settled = cv_flow_fault(flow, &fault);
-    if (cursor)
-        cv_cursor_settle(cursor, !settled);
     /* Only this input's next pass pays the debt, and an incremental parent may never send it again.
      */
     if (!settled)
-        cv_flow_lose(flow, cursor && (!flow->parent || flow->parent->stream->mode == CV_REPLACE));
+        cv_flow_lose(flow,
+                     has_cursor && (!flow->parent || flow->parent->stream->mode == CV_REPLACE));
+    return settled;
 }
 
 static void fail_at_item(cv_flow *flow, const cv_err *cause) {
@@ -38,10 +39,9 @@ cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *curso
     cv_err cause;
     flow->books->received++;
     cv_admission admission = cursor ? cv_cursor_admit(cursor, scope->item, &cause) : CV_ITEM_NEW;
-    if (admission == CV_ITEM_UNRANKED)
-        reject_item(flow, NULL, scope, raw, CV_STR(""), &cause);
-    else if (admission != CV_ITEM_NEW)
-        flow->books->repeated++;
+    if (admission == CV_ITEM_UNRANKED && !reject_item(flow, true, scope, raw, CV_STR(""), &cause))
+        cv_cursor_hold(cursor);
+    flow->books->repeated += admission == CV_ITEM_SEEN || admission == CV_ITEM_PASSED_BY;
     if (admission != CV_ITEM_NEW)
         return admission;
 
@@ -53,19 +53,20 @@ cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *curso
         cv_flow_drain(flow);
     flow->books->filtered += fate == CV_ITEM_FILTERED;
     bool rejected = fate == CV_ITEM_REJECTED && !cv_run_halted(run);
-    if (rejected && cv_chain_is_all_or_nothing(chain))
+    if (rejected && cv_chain_is_all_or_nothing(chain)) {
         fail_at_item(flow, &cause);
-    else if (rejected)
-        reject_item(flow, cursor, scope, raw, cv_chain_partial(chain), &cause);
-    else if (cursor && !run->limit_cut_item)
-        cv_cursor_settle(cursor, false);
+        return admission;
+    }
+    bool owed = rejected && !reject_item(flow, cursor, scope, raw, cv_chain_partial(chain), &cause);
+    if (cursor && !run->limit_cut_item)
+        cv_cursor_settle(cursor, owed);
     return admission;
 }
 
 void cv_flow_reject_text(cv_flow *flow, cv_str text, const cv_err *cause) {
     yyjson_val item = cv_json_string(text);
     flow->books->received++;
-    reject_item(flow, NULL, &(cv_scope){.item = &item}, true, CV_STR(""), cause);
+    reject_item(flow, false, &(cv_scope){.item = &item}, true, CV_STR(""), cause);
 }
 
 void cv_flow_feed_one(cv_flow *flow, const cv_batch *batch, size_t index) {

@@ -25,15 +25,22 @@ void cv_pager_drop(cv_pager *pager) {
     cv_table_drop(&pager->visited);
 }
 
-uint64_t cv_item_hash(yyjson_val *item, cv_buf *scratch) {
-    scratch->len = 0;
-    cv_json_write(scratch, item);
-    return cv_hash(cv_buf_str(scratch), 0);
+static uint64_t hash_value(yyjson_val *value, uint64_t seed) {
+    seed = seed * 33 + yyjson_get_type(value) + yyjson_is_true(value) * 8U;
+    if (yyjson_is_arr(value)) {
+        yyjson_arr_iter items = yyjson_arr_iter_with(value);
+        while (yyjson_arr_iter_has_next(&items))
+            seed = hash_value(yyjson_arr_iter_next(&items), seed);
+    } else if (yyjson_is_obj(value)) {
+        yyjson_obj_iter members = yyjson_obj_iter_with(value);
+        for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));)
+            seed += hash_value(yyjson_obj_iter_get_val(key), cv_hash(cv_json_str(key), 0));
+    }
+    return cv_hash(cv_json_str(value), seed);
 }
 
-static uint64_t hash_of(yyjson_val *item) {
-    CV_AUTO(cv_buf) scratch = {0};
-    return cv_item_hash(item, &scratch);
+uint64_t cv_item_hash(yyjson_val *item) {
+    return hash_value(item, 0);
 }
 
 static bool is_numbered(const cv_paging *config) {
@@ -88,22 +95,27 @@ bool cv_pager_knows_end(const cv_pager *pager) {
     return pager->at.total != CV_UNSTATED || pager->at.total_pages != CV_UNSTATED;
 }
 
+bool cv_pager_is_owed_more(const cv_pager *pager) {
+    const cv_place *at = &pager->at;
+    return at->total == CV_UNSTATED ? at->pages < at->total_pages : at->received < at->total;
+}
+
 /* The server says that the list is over. Hold it to the total that it stated. */
 static cv_page_verdict end_checked(const cv_pager *pager, bool use_page, cv_err *err) {
+    const cv_paging *config = pager->config;
     const cv_place *at = &pager->at;
-    if (at->received < at->total)
-        return broken(use_page, err,
-                      "the list ended after %lld items, but the server's total (%s) is %lld",
-                      (long long)at->received,
-                      pager->config->total_header ? pager->config->total_header
-                                                  : cv_jsonpath_text(pager->config->total),
-                      (long long)at->total);
-    if (at->pages < at->total_pages && at->total == CV_UNSTATED)
-        return broken(use_page, err,
-                      "the list ended after %lld pages, but the server's total (%s) is %lld",
-                      (long long)at->pages, cv_jsonpath_text(pager->config->total_pages),
-                      (long long)at->total_pages);
-    return ended(use_page);
+    if (!cv_pager_is_owed_more(pager))
+        return ended(use_page);
+    if (at->total != CV_UNSTATED)
+        cv_fail(err, "the list ended after %lld items, but the server's total (%s) is %lld",
+                (long long)at->received,
+                config->total_header ? config->total_header : cv_jsonpath_text(config->total),
+                (long long)at->total);
+    else
+        cv_fail(err, "the list ended after %lld pages, but the server's total (%s) is %lld",
+                (long long)at->pages, cv_jsonpath_text(config->total_pages),
+                (long long)at->total_pages);
+    return (cv_page_verdict){CV_LIST_BROKEN, use_page, .fell_short = true};
 }
 
 static cv_page_verdict past_limit(const cv_pager *pager, bool use_page, cv_err *err) {
@@ -121,7 +133,7 @@ static void count_page(cv_pager *pager, const cv_page_news *page) {
     if (at->pages++ == 0) {
         at->first_print = page->print;
         if (page->items && count >= 2 && count < pager->config->page_size)
-            at->second_item = hash_of(page->items[1]);
+            at->second_item = cv_item_hash(page->items[1]);
     }
     at->received += count;
     at->last_count = count;
@@ -205,11 +217,14 @@ static cv_page_verdict feed_numbered(cv_pager *pager, const cv_page_news *page, 
     const cv_paging *config = pager->config;
     cv_place *at = &pager->at;
     if (pager->probing)
-        return page->count == 1 && page->items && hash_of(page->items[0]) == at->second_item
+        return page->count == 1 && page->items && cv_item_hash(page->items[0]) == at->second_item
                    ? ended(false)
                    : failed_probe(pager, err);
 
     int64_t total = stated_total(pager, page);
+    /* Some servers write 0 for a list that they have not counted. */
+    if (total == 0 && at->total == CV_UNSTATED && (page->count || at->received))
+        total = CV_UNSTATED;
     int64_t total_pages = stated_count(config->total_pages, page->root, at->total_pages);
     int64_t growth = at->total == CV_UNSTATED ? 0 : total - at->total, back = pager->stepped_back;
     if (-growth > back)

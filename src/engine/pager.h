@@ -43,6 +43,9 @@ bool cv_pager_guess(const cv_pager *pager, const cv_request *plain, int64_t ahea
 /* Whether the server has said how long the list is. */
 bool cv_pager_knows_end(const cv_pager *pager);
 
+/* Whether it has said that there is more than has come. */
+bool cv_pager_is_owed_more(const cv_pager *pager);
+
 /* What came for the last request. */
 typedef struct {
     const cv_reply *reply;
@@ -56,8 +59,9 @@ typedef struct {
 
 typedef struct {
     enum { CV_LIST_GOES_ON, CV_LIST_ENDED, CV_LIST_BROKEN } list;
-    bool use_page;  /* a good page can come with a bad link */
-    size_t overlap; /* up to this many leading items may repeat the end of the page before */
+    bool use_page;   /* a good page can come with a bad link */
+    size_t overlap;  /* up to this many leading items may repeat the end of the page before */
+    bool fell_short; /* of the total: what is missing may be on any page */
 } cv_page_verdict;
 
 /* err is set where the list is broken. */
@@ -67,4 +71,5 @@ bool cv_pager_expects(const cv_pager *pager, int status);
 /* For a status that it expects. The list then ends, or goes on with a probe. */
 cv_page_verdict cv_pager_feed_status(cv_pager *pager, int status, cv_err *err);
 
-uint64_t cv_item_hash(yyjson_val *item, cv_buf *scratch);
+/* The order of fields does not count, since some servers do not keep to one. */
+uint64_t cv_item_hash(yyjson_val *item);

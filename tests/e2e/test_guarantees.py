@@ -1,0 +1,311 @@
+"""Ways in which a connector can lose, repeat or leak records, and a canary in every secret."""
+
+import base64
+import html
+import json
+import subprocess
+from urllib.parse import quote
+
+import pytest
+
+from support.api import Reply, in_turn
+from support.lists import STYLES, page_of, pipeline, rows
+from support.monitor import Monitor
+from support.waiting import wait_until
+
+SINCE = {"field": "$.at", "param": "since"}
+A, B = {"id": 1, "at": 5, "state": "open"}, {"id": 1, "at": 5, "state": "closed"}
+
+
+@pytest.mark.parametrize(
+    ("replies", "news"),
+    [
+        pytest.param([[A], [B], [A], [A]], [[A], [B], [A], []], id="a change is undone"),
+        pytest.param([[A], [A, A], [A, A]], [[A], [A], []], id="a twin arrives"),
+        pytest.param([[A], [dict(reversed(A.items()))]], [[A], []], id="fields change places"),
+        pytest.param([[A, B], [A], [], [A, B]], [[A, B], [], [], []], id="a replica lags"),
+    ],
+)
+def test_what_is_new_at_the_cursor(culvert, serve, replies, news):
+    config = pipeline(serve(in_turn(*replies)), incremental=SINCE)
+    assert [culvert.run(config).records for _ in replies] == news
+
+
+def test_an_item_with_no_cursor_field_is_not_passed_and_repeats_no_other(culvert, serve):
+    items = [{"at": 1}, {"id": 2}, {"at": 3}]
+    config = pipeline(serve(lambda _: items), incremental=SINCE)
+    assert [culvert.run(config, status=1).records for _ in "12"] == [[{"at": 1}, {"at": 3}], []]
+    items[1]["at"] = 2
+    assert [culvert.run(config).records for _ in "12"] == [[items[1]], []]
+
+
+def family(serve, parents, **parent):
+    """The child request of parent 0 always fails."""
+    api = serve(
+        lambda r: parents if r.path == "/rows" else Reply([r.path], 404 if r.path == "/0" else 200)
+    )
+    config = pipeline(api, to="none", **parent)
+    child = {"from": "rows", "request": api.url + "/{{input.at}}", "to": "o.jsonl"}
+    config["streams"]["child"] = child
+    return config
+
+
+def test_an_input_that_always_fails_does_not_hold_up_new_ones(culvert, serve):
+    parents = [{"at": 0}, {"at": 1}]
+    config = family(serve, parents, incremental=SINCE)
+    for added in [], [], [{"at": 2}]:
+        parents += added
+        culvert.run(config, status=1)
+    assert (culvert.folder / "o.jsonl").read_text() == '"/1"\n"/2"\n'
+
+
+def test_a_pass_whose_inputs_are_gone_is_given_up(culvert, serve):
+    parents = [{"at": 0}]
+    config = family(serve, parents)
+    culvert.run(config, status=1)
+    parents[0] = {"at": 1}
+    culvert.run(config)
+    assert (culvert.folder / "o.jsonl").read_text() == '"/1"\n'
+
+
+@pytest.mark.parametrize("style", ["cursor", "link"])
+def test_a_pass_that_ended_short_of_the_total_is_made_again(culvert, serve, style):
+    def handler(request):
+        reply = page_of(rows(25), request)
+        reply.body["total"] = 26
+        if fixed and not request.query:
+            reply.body["rows"].insert(0, {"id": -1})
+        return reply
+
+    fixed = False
+    paging = STYLES[style] | {"total_path": "$.total"}
+    config = pipeline(serve(handler), style, paginate=paging, to="o.json")
+    culvert.run(config, status=1)
+    fixed = True
+    culvert.run(config)
+    assert json.loads((culvert.folder / "o.json").read_text()) == rows(26, -1)
+
+
+def test_a_total_that_its_own_page_exceeds_is_no_end(culvert, serve):
+    api = serve(lambda request: page_of(rows(25), request).body | {"total": 0})
+    assert culvert.run(pipeline(api, "offset-total")).records == rows(25)
+
+
+def test_a_skipped_page_does_not_end_a_list_before_its_total(culvert, serve):
+    api = serve(in_turn({"rows": [1], "total": 2}, Reply(status=204)))
+    culvert.run(pipeline(api, "offset-total", responses={"204": "skip"}), status=1)
+
+
+def test_a_next_link_that_nothing_follows_is_named(culvert, serve):
+    api = serve(lambda request: page_of(rows(25), request))
+    assert "paginate" in culvert.run(pipeline(api, items="$.rows")).stderr
+
+
+def client_of(url):
+    return {
+        "type": "oauth2-client-credentials",
+        "token_url": url,
+        "client_id": "app",
+        "client_secret": "hush",
+    }
+
+
+@pytest.mark.parametrize("life", [30, 0])
+def test_a_short_lived_token_outlasts_the_rate_limit(culvert, serve, life):
+    def handler(request):
+        if len(api.requests) > 3:
+            return Reply(status=400)
+        return {"access_token": "t", "expires_in": life} if request.method == "POST" else [1]
+
+    api = serve(handler)
+    config = pipeline(api, http={"auth": client_of(api.url), "rate_limit": "100/m"})
+    assert culvert.run(config).records == [1]
+
+
+def test_a_token_reply_that_does_not_parse_is_retried(culvert, serve):
+    tokens = serve(in_turn('{"access_token": "can4', {"access_token": "t"}))
+    result = culvert.run(pipeline(serve(in_turn([1])), http={"auth": client_of(tokens.url)}))
+    assert result.records == [1] and "can4" not in result.stderr
+
+
+def test_a_records_url_elsewhere_gets_no_secret_in_its_query(culvert, serve):
+    other = serve(in_turn([1]))
+    api = serve(lambda r: [other.url, api.url + "/own"] if r.path == "/rows" else [r.query])
+    culvert.env["S"] = "can4ry"
+    config = pipeline(api, to="none")
+    request = {"url": "{{input}}", "query": {"key": "${S}"}}
+    config["streams"]["child"] = {"from": "rows", "request": request}
+    result = culvert.run(config, status=1)
+    assert (result.records, other.requests) == ([{"key": "can4ry"}], [])
+    assert "also_trust" in result.stderr
+
+
+@pytest.mark.parametrize("password", ["can4/can4ry", "can4#can4ry", "can4?can4ry", "can4@can4ry"])
+def test_a_password_that_breaks_its_url_is_masked(culvert, serve, password):
+    culvert.env["S"] = password
+    url = serve(in_turn([])).url.replace("//", "//ann:${S}@")
+    config = culvert.write("p.yaml", {"streams": {"s": {"request": url}}})
+    assert "can4" not in culvert("check", config, status=2).stderr
+
+
+def test_a_secret_that_is_cut_short_is_masked(culvert, serve):
+    culvert.env["S"] = secret = "can4ry-" + "0123456789" * 300
+    api = serve(in_turn({"rows": [], "next": f"ftp://127.0.0.1/?k={secret}"}))
+    config = pipeline(api, "next-url", http={"auth": {"type": "bearer", "token": "${S}"}})
+    assert "can4ry" not in culvert.run(config, status=1).stderr
+
+
+def test_text_like_a_reference_to_a_secret_stays_text(culvert, serve):
+    api = serve(in_turn([{"at": 1, "v": "${secret:1}"}], Reply(status=404), [2], []))
+    config = pipeline(api, incremental=SINCE, to="none", http={"headers": {"X-Key": "hush"}})
+    config["streams"]["child"] = {"from": "rows", "request": api.url + "?v={{input.v}}"}
+    culvert.run(config, status=1)
+    api.handler = lambda request: [request.query["v"]] if "v" in request.query else []
+    assert culvert.run(config).records == ["${secret:1}"]
+
+
+# Its two ends are searched for, so that a secret cannot hide behind the escapes in its middle.
+CANARY = "can4ry/+&<'é=can4ry"
+ISSUED = CANARY.replace("é", "-issued-")
+CLIENT = {"token_url": "@/token", "client_id": "app", "client_secret": "${S}"}
+USER = {"username": "ann", "password": "${S}"}
+AUTHS = {
+    "bearer": {"token": "${S}"},
+    "api-key": {"location": "query", "name": "k", "value": "${S}"},
+    "basic": USER,
+    "digest": USER,
+    "ntlm": USER,
+    "oauth2-client-credentials": CLIENT | {"client_auth": "header"},
+    "oauth2-password": CLIENT | USER,
+    "oauth2-refresh-token": CLIENT | {"refresh_token": "${S}"},
+    "jwt-bearer": {"token_url": "@/token", "issuer": "app", "private_key_file": "../key.pem"},
+    "login": {"request": {"url": "@/token", "json": USER}, "token_path": "access_token"},
+    "aws-sigv4": {"access_key_id": "AKID", "secret_access_key": "${S}", "session_token": "${S}"}
+    | {"region": "r", "service": "s"},
+}
+PLACES = {
+    **{kind: {"auth": {"type": kind, **keys}} for kind, keys in AUTHS.items()},
+    "header": {"headers": {"X-Any": "${S}"}},
+    "password in the URL": {"base_url": "http://ann:" + quote(CANARY, "") + "@HOST"},
+}
+
+
+def spellings(text):
+    encoded = [base64.b64encode(f"{lead}{text}.".encode()).decode() for lead in ("", "{", "{[")]
+    return [text, quote(text, ""), quote(quote(text, ""), ""), html.escape(text), *encoded]
+
+
+def telltale(request):
+    """A server that says back all that it is told, wherever it can."""
+    if request.path == "/token":
+        return {"access_token": ISSUED, "refresh_token": ISSUED + "2"}
+    told = [*request.query.values(), *request.headers.values()]
+    told = [text.encode("latin-1").decode() if "Ã" in text else text for text in told]
+    told = [text for text in told if "can4ry" in text or text.startswith(("Basic ", "Bearer "))]
+    echo = [form for text in told for form in spellings(text.removeprefix("Bearer "))]
+    link = "/more?echo=" + quote("".join(told), "")
+    if request.path == "/rows":
+        headers = {"link": f"<{link}>; rel=next", "x-echo": link}
+        return Reply([{"at": 1, "echo": echo}], headers=headers)
+    return Reply(json.dumps(echo), 500)
+
+
+def assert_no_canary(culvert, *texts):
+    kept = [path for path in culvert.folder.rglob("*") if path.is_file()]
+    # The user wrote the first, and the second is where a rotated token belongs.
+    kept = [path for path in kept if path.name != "p.yaml" and path.suffix != ".token"]
+    text = "\n".join([*texts, *(f"{path}: {path.read_text(errors='replace')}" for path in kept)])
+    # Base64 spells it in three ways, by where it starts.
+    for trace in "can4ry", "Y2FuNHJ5", "NhbjRye", "jYW40cn":
+        assert trace not in text, text[max(text.find(trace) - 300, 0) :][:400]
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_canary_in_each_kind_of_auth(culvert, serve, place):
+    api = serve(telltale)
+    key = "genpkey -out key.pem -algorithm EC -pkeyopt ec_paramgen_curve:P-256"
+    subprocess.run(["openssl", *key.split()], cwd=culvert.folder, check=True)
+    culvert.folder /= "run"
+    culvert.folder.mkdir()
+    culvert.env["S"] = CANARY
+    http = json.dumps({"base_url": "@/", "retry": {"attempts": 2, "delay": "1ms"}} | PLACES[place])
+    http = json.loads(http.replace("@/", api.url + "/").replace("HOST", api.url[7:]))
+    child = {"from": "rows", "request": {"url": "/fails", "query": {"e": "{{input.echo.[0]}}"}}}
+    streams = {
+        "rows": {"request": "/rows", "paginate": "link-header", "incremental": SINCE},
+        "parked": child,
+        "dead": child | {"on_error": {"dead_letter": "dead.jsonl"}},
+    }
+    config = {"http": http, "streams": streams, "to": "none"}
+    result = culvert.run(config, "-v", "--report", "report.json", "--record", "tape", status=1)
+    assert "/more" in result.stderr and (culvert.folder / "p.yaml.state").exists()
+    assert_no_canary(culvert, result.stdout, result.stderr)
+
+    streams["rows"]["poll"] = "1h"
+    culvert.write("p.yaml", config)
+    process = culvert.start("run", "p.yaml", "--restart", "--metrics", 0, "--log-format", "json")
+    monitor = Monitor(process)
+    wait_until(lambda: 'route="dead",status="500"} 2' in monitor.get("/metrics")[1])
+    metrics = monitor.get("/metrics")[1]
+    process.terminate()
+    assert_no_canary(culvert, metrics, process.communicate()[1].decode())
+    assert "echo" in (culvert.folder / "dead.jsonl").read_text()
+
+
+DIALECTS = {
+    "drasi": """
+maxRetries: 0
+endpoints:
+  - url: URL
+    auth: {type: api-key, location: query, name: k, value_env: S}
+    headers: {X-Any: {kind: Secret, name: S}}
+    response: {mappings: [{elementType: node, template: {id: a, labels: [A]}}]}
+""",
+    "fluvio": """
+apiVersion: 0.1.0
+meta: {version: 0.4.3, name: n, type: http-source, topic: t, secrets: [{name: S}]}
+http: {endpoint: "URL", headers: ["X-Any: ${{ secrets.S }}"]}
+""",
+    "meteor": """
+name: n
+version: v1beta1
+source:
+  name: http
+  scope: s
+  config:
+    request: {url: "URL", content_type: application/json, accept: application/json, headers: {X-Any: "{{ .s }}"}}
+    script: {engine: tengo, source: "x := 1"}
+sinks: [{name: console}]
+""",
+    "conduit": """
+version: "2.2"
+pipelines:
+  - id: p
+    status: running
+    connectors:
+      - {id: in, type: source, plugin: http, settings: {url: "URL", headers: "X-Any:${S}", validateConnection: false}}
+      - {id: out, type: destination, plugin: log}
+""",
+    "openapi": """
+api: ../api.json
+http: {auth: {type: bearer, token: "${S}"}}
+streams: {s: {operation: list}}
+""",
+}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_canary_in_each_dialect(culvert, serve, dialect):
+    api = serve(lambda request: Reply(telltale(request).body, 400))
+    operation = {"get": {"operationId": "list", "responses": {"200": {"description": ""}}}}
+    description = {"openapi": "3.0.0", "servers": [{"url": api.url}], "paths": {"/x": operation}}
+    culvert.write("api.json", description)
+    culvert.folder /= "run"
+    culvert.folder.mkdir()
+    culvert.env |= {"S": CANARY, "METEOR_S": CANARY}
+    text = DIALECTS[dialect].replace("URL", api.url + "/x")
+    options = ["-v", "--once", "--report", "report.json", "--record", "tape"]
+    results = [culvert.run(text, *options, status=1), culvert("preview", "p.yaml", status=1)]
+    assert "***" in results[0].stderr
+    results += [culvert(command, "p.yaml") for command in ("check", "convert")]
+    assert_no_canary(culvert, *(result.stdout + result.stderr for result in results))
