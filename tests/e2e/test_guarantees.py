@@ -273,7 +273,11 @@ source:
   name: http
   scope: s
   config:
-    request: {url: "URL", content_type: application/json, accept: application/json, headers: {X-Any: "{{ .s }}"}}
+    request:
+      url: URL
+      content_type: application/json
+      accept: application/json
+      headers: {X-Any: "{{ .s }}"}
     script: {engine: tengo, source: "x := 1"}
 sinks: [{name: console}]
 """,
@@ -283,7 +287,10 @@ pipelines:
   - id: p
     status: running
     connectors:
-      - {id: in, type: source, plugin: http, settings: {url: "URL", headers: "X-Any:${S}", validateConnection: false}}
+      - id: in
+        type: source
+        plugin: http
+        settings: {url: "URL", headers: "X-Any:${S}", validateConnection: false}
       - {id: out, type: destination, plugin: log}
 """,
     "openapi": """
