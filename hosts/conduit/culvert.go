@@ -43,6 +43,10 @@ type pipeline struct {
 // The line and column are those of a text that the user never saw.
 var place = regexp.MustCompile(`^settings(:\d+)*: `)
 
+func withoutPlace(message *C.char) string {
+	return place.ReplaceAllString(C.GoString(message), "")
+}
+
 func version() string {
 	return C.GoString(C.culvert_version())
 }
@@ -57,7 +61,7 @@ func forwardLog(handle unsafe.Pointer, level C.culvert_log_level, message *C.cha
 	case C.CULVERT_LOG_WARNING:
 		event = logger.Warn
 	}
-	event().Msg(C.GoString(message))
+	event().Msg(withoutPlace(message))
 }
 
 // load checks and compiles a pipeline, which logs to the logger of ctx.
@@ -71,7 +75,7 @@ func load(ctx context.Context, text string) (*pipeline, error) {
 }
 
 func (p *pipeline) failure() error {
-	return errors.New(place.ReplaceAllString(C.GoString(C.culvert_error(p.handle)), ""))
+	return errors.New(withoutPlace(C.culvert_error(p.handle)))
 }
 
 // use runs work unless the pipeline is closed. If ctx ends meanwhile, so does the run.

@@ -143,7 +143,7 @@ func TestRecordsArriveUnchanged(t *testing.T) {
 		After: opencdc.StructuredData{"n": []any{0.5, 7.0}, "big": "9007199254740993", "none": nil}})
 }
 
-func TestALargePageSpansMessages(t *testing.T) {
+func TestAPositionIsSharedAcrossTheBatchesOfALargePage(t *testing.T) {
 	settings := paged(t, `{Position: "6", Payload: {After: String(item).repeat(2e6)}}`)
 	for i, record := range readAll(t, settings, "3", 3) {
 		equal(t, string(record.Payload.After.Bytes()) == strings.Repeat(strconv.Itoa(4+i), 2e6), true)

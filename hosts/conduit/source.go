@@ -15,8 +15,6 @@ const (
 	standInPrefix = "culvert-v1/"
 	// What culvert writes after the last record of a reply.
 	endOfPage = "null"
-	// Well under the 4 MiB that gRPC takes in one message by default.
-	maxMessageBytes = 1 << 20
 )
 
 type sourceConfig struct {
@@ -43,11 +41,9 @@ type source struct {
 	pipeline *pipeline
 
 	held     *opencdc.Record  // until what follows tells whether its position is shared
+	released []opencdc.Record // and not yet read
 	resume   opencdc.Position // where to go on from, after the records that were released
 	standIns int
-
-	messages [][]opencdc.Record // released, and not yet read
-	room     int                // bytes left in the last message
 }
 
 func (s *source) Config() sdk.SourceConfig {
@@ -81,11 +77,7 @@ func (s *source) release(isShared bool) {
 		return
 	}
 	s.held.Position = s.position(s.held.Position, isShared)
-	if len(s.messages) == 0 {
-		s.messages = append(s.messages, nil)
-	}
-	last := &s.messages[len(s.messages)-1]
-	*last, s.held = append(*last, *s.held), nil
+	s.released, s.held = append(s.released, *s.held), nil
 }
 
 func (s *source) take(text []byte) error {
@@ -100,19 +92,16 @@ func (s *source) take(text []byte) error {
 	delete(record.Metadata, "conduit.source.connector.id") // Conduit sets the true one
 	s.release(s.held != nil && bytes.Equal(s.held.Position, record.Position))
 	s.held = &record
-	if s.room -= len(text); s.room < 0 {
-		s.messages, s.room = append(s.messages, nil), maxMessageBytes-len(text)
-	}
 	return nil
 }
 
-// ReadN returns all that is at hand and fits in a message, however few were asked for.
+// ReadN gives one record: a destination that refuses one of a batch refuses the rest with it.
 func (s *source) ReadN(ctx context.Context, _ int) ([]opencdc.Record, error) {
 	for ctx.Err() == nil {
-		if len(s.messages) > 0 {
-			message := s.messages[0]
-			s.messages[0], s.messages = nil, s.messages[1:]
-			return message, nil
+		if len(s.released) > 0 {
+			first := s.released[:1:1]
+			s.released = s.released[1:]
+			return first, nil
 		}
 		if err := s.pipeline.pull(ctx, s.take); err != nil {
 			return nil, err

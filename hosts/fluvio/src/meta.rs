@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{ensure, Result};
+use anyhow::{ensure, Context, Result};
 use bytesize::ByteSize;
 use fluvio::metadata::topic::config::{MetaConfig, TopicConfig};
 use fluvio::{Compression, TopicProducerConfig, TopicProducerConfigBuilder};
@@ -25,7 +25,7 @@ struct Meta<Topic> {
 struct Producer {
     #[serde(with = "humantime_serde")]
     linger: Option<Duration>,
-    compression: Option<Compression>,
+    compression: Option<String>,
     #[serde(alias = "batch_size")]
     batch_size: Option<ByteSize>,
     #[serde(alias = "max_request_size")]
@@ -39,7 +39,7 @@ impl Producer {
             builder.linger(linger);
         }
         if let Some(compression) = self.compression {
-            builder.compression(compression);
+            builder.compression(compression.to_lowercase().parse::<Compression>()?);
         }
         if let Some(size) = self.batch_size {
             builder.batch_size(size.as_u64().try_into()?);
@@ -51,12 +51,24 @@ impl Producer {
     }
 }
 
+fn read_topic(mut topic: Value) -> Result<TopicConfig> {
+    // Fluvio wants "Zstd" here and "zstd" for a producer. culvert takes any case.
+    let compression = topic.get_mut("compression");
+    if let Some(Value::String(name)) = compression.and_then(|map| map.get_mut("type")) {
+        name.make_ascii_lowercase();
+        if let Some(initial) = name.get_mut(..1) {
+            initial.make_ascii_uppercase();
+        }
+    }
+    Ok(serde_yaml::from_value(topic)?)
+}
+
 pub fn read(text: &[u8]) -> Result<(TopicConfig, TopicProducerConfig)> {
     let meta = serde_yaml::from_slice::<File<Value>>(text)?.meta;
-    // The second reading has the topic's type, so its errors have a line and a column.
     let topic = if meta.topic.is_mapping() {
-        serde_yaml::from_slice::<File<_>>(text)?.meta.topic
+        read_topic(meta.topic).context("meta.topic")?
     } else {
+        // Read again as text, since a name may look like a number.
         let name = serde_yaml::from_slice::<File<_>>(text)?.meta.topic;
         TopicConfig {
             meta: MetaConfig { name },
@@ -78,7 +90,9 @@ mod tests {
     fn the_topic_and_the_producer_are_as_the_file_says() {
         let (topic, producer) = read(
             b"meta:
-              topic: {meta: {name: a}, partition: {count: 3}, retention: {time: 2h}}
+              topic:
+                {meta: {name: a}, partition: {count: 3}, retention: {time: 2h},
+                 compression: {type: zstd}}
               producer:
                 {linger: 1s 5ms, compression: zstd, batch_size: 64 KB, max-request-size: 2 MiB}",
         )
