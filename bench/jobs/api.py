@@ -37,10 +37,15 @@ def mapping(bench: Bench) -> None:
     for name, given in {"whole rows": {"body": "{{input}}"}, "four fields": by_field}.items():
         stream = {"from": str(data.jsonl), "operation": "add", "with": given, "to": "none"}
         commands[name] = bench.pipeline(name, {"api": api, "streams": {"tickets": stream}})
+    to = {
+        "request": {"operation": "add", "with": {name: f"{{{{item.{name}}}}}" for name in FIELDS}}
+    }
+    streams = {"tickets": {"from": str(data.jsonl)}}
+    commands["in the store"] = bench.pipeline("store", {"api": api, "streams": streams, "to": to})
     watched = {name: receiver.watch(command) for name, command in commands.items()}
     result = bench.compare(f"{data.count:,} calls", watched, data.count)
-    result.within("whole rows", of="HTTP store", target=1.2)
-    result.within("four fields", of="HTTP store", target=1.2)
+    for name in "whole rows", "four fields", "in the store":
+        result.within(name, of="HTTP store", target=1.2)
 
 
 def grouping(bench: Bench) -> None:

@@ -44,7 +44,8 @@ static cv_node *new_map(author *a) {
 
 static const char *variable_prefix(author *a) {
     for (cv_str rest = cv_str_of(a->api->title); rest.len;) {
-        char *word = cv_arena_str(a->arena, cv_str_cut(&rest, ' '));
+        cv_str spaced = cv_str_cut(&rest, ' ');
+        char *word = cv_arena_str(a->arena, cv_str_cut(&spaced, '\''));
         for (char *letter = word; *letter; letter++)
             *letter = (char)toupper((unsigned char)*letter);
         if (isalpha((unsigned char)*word) &&
