@@ -255,13 +255,13 @@ static bool read_api(author *a, cv_log *log, const cv_node *path, cv_err *err) {
     return a->api->operation_count || cv_fail(err, "%s has no operations", path->text.ptr);
 }
 
-bool cv_api_write_pipeline(cv_arena *arena, cv_log *log, const char *path, cv_buf *out,
-                           cv_err *err) {
+bool cv_api_write_pipeline(cv_arena *arena, cv_log *log, const char *path, const char *prefix,
+                           cv_buf *out, cv_err *err) {
     CV_AUTO(author) a = {arena};
     cv_node *top = new_map(&a);
     if (!read_api(&a, log, cv_api_put_literal(arena, top, "api", path), err))
         return false;
-    a.prefix = variable_prefix(&a);
+    a.prefix = prefix ? prefix : variable_prefix(&a);
     choose_operations(&a);
     cv_buf_adds(&a.out, "# ");
     cv_api_add_words(a.api->title ? a.api->title : path, &a.out);
@@ -291,7 +291,9 @@ static bool translate(cv_decoder *d, const cv_node *documents, cv_dialect_hints 
     CV_AUTO(cv_buf) text = {0};
     cv_node *written = NULL;
     const char *path = pipeline->pos.file;
-    if (!cv_api_write_pipeline(d->arena, d->log, path, &text, err) ||
+    /* Nobody reads this pipeline first, so the document may not choose which variables it is sent.
+     */
+    if (!cv_api_write_pipeline(d->arena, d->log, path, "CULVERT_API", &text, err) ||
         !cv_document_parse(d->arena, cv_arena_printf(d->arena, "culvert init %s", path),
                            cv_buf_str(&text), &written, err))
         return false;

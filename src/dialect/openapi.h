@@ -5,6 +5,7 @@
 #include "base/log.h"
 
 /* Appends the text of that pipeline, with comments. path is an OpenAPI document or a REST tree.
- * An error's place lives in the arena. */
-bool cv_api_write_pipeline(cv_arena *arena, cv_log *log, const char *path, cv_buf *out,
-                           cv_err *err);
+ * Variables start with prefix, or if that is NULL with a word of the document's title. An error's
+ * place lives in the arena. */
+bool cv_api_write_pipeline(cv_arena *arena, cv_log *log, const char *path, const char *prefix,
+                           cv_buf *out, cv_err *err);

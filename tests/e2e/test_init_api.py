@@ -156,3 +156,14 @@ def test_a_document_runs_as_its_pipeline(culvert, serve):
         ).records
         == PETS
     )
+
+
+def test_a_document_cannot_choose_the_secret_that_it_is_sent(culvert, serve):
+    api = serve(in_turn(PETS))
+    secured = document(api.url, {"/pets": get("pets", LIST)}) | {
+        "info": {"title": "GitHub", "version": "1"},
+        "security": [{"token": []}],
+        "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    }
+    culvert.env["GITHUB_TOKEN"] = "hush-hush"
+    assert "CULVERT_API_TOKEN" in culvert.run(secured, status=2).stderr and not api.requests

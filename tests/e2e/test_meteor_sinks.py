@@ -8,9 +8,9 @@ import pytest
 
 from support.api import Reply, in_turn
 from support.binary import ROOT
-from support.postgres import postgres, postgres_server  # noqa: F401
 from support.recipes import plugin, recipe, tengo
-from support.tables import Sqlite, db, sqlite  # noqa: F401
+
+pytest_plugins = ["support.postgres", "support.tables"]
 
 SCRIPT = """
     emit({urn: "u:1", type: "table", name: "a/b", labels: {old: "x"}, n: 9007199254740993},

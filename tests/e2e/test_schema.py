@@ -60,7 +60,7 @@ def test_the_examples_are_valid_and_so_is_what_convert_makes_of_them(culvert, co
     converted = 0
     for path in ROOT.glob("examples/**/*.yaml"):
         text = path.read_text()
-        if re.search(r"^(openapi|swagger|kind|services):", text, re.M):  # no pipeline
+        if re.search(r"^(openapi|swagger|paths|kind|services):", text, re.M):  # no pipeline
             continue
         if not is_native(text):
             text = culvert("convert", path).stdout
