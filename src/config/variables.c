@@ -5,6 +5,11 @@
 
 #include <ctype.h>
 
+static bool is_quoted(cv_str value) {
+    return value.len > 1 && (value.ptr[0] == '"' || value.ptr[0] == '\'') &&
+           value.ptr[value.len - 1] == value.ptr[0];
+}
+
 bool cv_variables_load(cv_variables *variables, cv_arena *arena, const char *file, cv_log *log,
                        cv_err *err) {
     CV_AUTO(cv_buf) text = {0};
@@ -24,6 +29,9 @@ bool cv_variables_load(cv_variables *variables, cv_arena *arena, const char *fil
         if (!cv_str_has(line, "="))
             continue;
         cv_str name = cv_str_trim(cv_str_cut(&line, '='));
+        if (cv_is_variable_name(name) && is_quoted(cv_str_trim(line)))
+            cv_say(log, CV_LOG_WARNING, "%s: the quotes around the value of %.*s are part of it",
+                   file, CV_FMT(name));
         variables->entries[variables->count++] =
             (cv_variable_entry){name, cv_arena_str(arena, cv_str_trim(line))};
         cv_secrets_add(&log->secrets, line);

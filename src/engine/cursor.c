@@ -265,8 +265,6 @@ static void save(const cv_cursor *cursor, const cv_moment *at, const debts *owed
 }
 
 void cv_cursor_save_progress(cv_cursor *cursor, cv_buf *out) {
-    if (!cursor->keep_all)
-        prune(cursor, &cursor->seen);
     cv_buf_addc(out, '{');
     cv_save_int(out, "began", cursor->began);
     save(cursor, &cursor->highest, &cursor->owed, out);

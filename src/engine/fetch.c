@@ -111,6 +111,8 @@ static void start_over(cv_fetch *fetch) {
            fetch->failure.text);
     end(fetch, false);
     flow->run->must_start_over = flow->books->resumed && !flow->group->live;
+    if (fetch->cursor) /* what is written stays, unless the whole run starts over */
+        cv_flow_finish_cursor(flow, fetch->cursor_id, fetch->cursor, false);
     free(fetch->task->progress);
     fetch->task->progress = NULL;
     cv_pager_drop(&fetch->pager);
@@ -125,8 +127,7 @@ static void fail_on(cv_fetch *fetch, const char *why, bool is_passing) {
     const cv_reply *reply = cv_call_reply(fetch->call);
     int status = reply ? reply->status : 0;
     fetch->unanswered = !reply;
-    fetch->landed =
-        fetch->flow->stream->writes && cv_status_is_success(cv_call_status(fetch->call));
+    fetch->landed = fetch->flow->stream->writes && cv_call_landed(fetch->call);
     fetch->was_outage =
         is_passing || !reply || status >= 500 || status == 401 || status == 408 || status == 429;
     cv_call_fail(fetch->call, why, &fetch->failure);

@@ -96,6 +96,18 @@ void cv_flow_recall_fetches(cv_flow *flow) {
         put_back(flow, flow->fetches.at[--flow->fetches.count]);
 }
 
+/* A write that is under way is seen through; one that only waits for its turn is not. */
+static void recall_unsent_writes(cv_flow *flow) {
+    for (size_t i = flow->fetches.count; i--;) {
+        cv_fetch **fetch = &flow->fetches.at[i];
+        if ((*fetch)->phase != CV_FETCHING || !cv_call_is_between_attempts((*fetch)->call))
+            continue;
+        put_back(flow, *fetch);
+        memmove(fetch, fetch + 1, (--flow->fetches.count - i) * sizeof(cv_fetch *));
+        cv_run_wake_at(flow->run, 0);
+    }
+}
+
 static bool keeps_polling(const cv_flow *flow) {
     return flow->stream->poll.every && !flow->run->options->once && !flow->run->redrive;
 }
@@ -258,6 +270,8 @@ static void advance_fetches(cv_flow *flow) {
     /* What is left can wait for nothing more: its children have stopped, or it has failed. */
     if (flow->fetches.count && !takes_tasks(flow) && !STAILQ_EMPTY(&flow->fetches.at[0]->sheets))
         cv_flow_recall_fetches(flow);
+    if (!takes_tasks(flow))
+        recall_unsent_writes(flow);
     while (flow->queue.count && flow->fetches.count < most_fetches(flow) && takes_tasks(flow) &&
            !cv_run_halted(run))
         if (!start_fetch(flow))

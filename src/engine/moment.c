@@ -50,7 +50,7 @@ yyjson_val cv_moment_value(const cv_moment *moment) {
                              : cv_json_number(cv_str_of(moment->text));
 }
 
-static void write_decimal(cv_rank rank, size_t digits, cv_buf *out) {
+static void write_decimal(cv_rank rank, size_t width, size_t digits, cv_buf *out) {
     cv_rank unit = ONE;
     for (size_t i = 0; i < digits; i++)
         unit /= 10;
@@ -59,7 +59,7 @@ static void write_decimal(cv_rank rank, size_t digits, cv_buf *out) {
         cv_buf_addc(out, '-');
     char reversed[48];
     size_t count = 0;
-    for (units = units < 0 ? -units : units; units || count <= digits; units /= 10)
+    for (units = units < 0 ? -units : units; units || count < width + digits; units /= 10)
         reversed[count++] = (char)('0' + (int)(units % 10));
     while (count--) {
         cv_buf_addc(out, reversed[count]);
@@ -81,8 +81,9 @@ cv_moment cv_moment_at(const cv_moment *like, cv_rank rank) {
     } else {
         const char *point = strchr(like->text, '.');
         size_t digits = point ? strspn(point + 1, "0123456789") : 0;
-        write_decimal(like->rank >= 0 ? CV_MAX(rank, 0) : rank, CV_MIN(digits, FRACTION_DIGITS),
-                      &text);
+        size_t width = like->text[0] == '0' ? strspn(like->text, "0123456789") : 1;
+        write_decimal(like->rank >= 0 ? CV_MAX(rank, 0) : rank, width,
+                      CV_MIN(digits, FRACTION_DIGITS), &text);
     }
     cv_moment moment = *like;
     yyjson_val value =

@@ -57,6 +57,8 @@ static cv_page_verdict ended(bool use_page) {
 /* An XML element stands for its text. */
 static yyjson_val *stated(const cv_jsonpath *path, yyjson_val *root) {
     yyjson_val *value = path && root ? cv_jsonpath_first(path, root) : NULL;
+    if (!value)
+        return NULL;
     yyjson_val *text = cv_json_get(value, CV_STR("$text"));
     return text ? text : yyjson_is_obj(value) && !yyjson_obj_size(value) ? NULL : value;
 }

@@ -45,9 +45,16 @@ static bool try_signing(cv_decoder *d, const cv_node *node, cv_auth *auth, cv_er
     return signs || cv_fail_at(err, node->key_pos, "%s", err->text);
 }
 
+/* Some APIs take a token as the password of an empty user. */
+static bool as_user(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
+                    cv_err *err) {
+    return cv_as_text(d, node, &(cv_field){.flags = CV_SECRET}, out, err);
+}
+CV_TAKES(as_user, .like = cv_as_text);
+
 static const cv_field password_fields[] = {
     {"type", cv_as_nothing},
-    {"username", cv_as_text, AT(username), "The user; for NTLM, DOMAIN\\user",
+    {"username", as_user, AT(username), "The user; for NTLM, DOMAIN\\user",
      .flags = CV_REQUIRED | CV_SECRET},
     {"password", cv_as_text, AT(password), "The password", "", CV_SECRET},
     {0},

@@ -142,6 +142,14 @@ int cv_call_status(const cv_call *call) {
     return call->head_complete || !call->fault ? call->reply.status : 0;
 }
 
+bool cv_call_is_between_attempts(const cv_call *call) {
+    return call->state == CV_CALL_WAITING && !call->redirects;
+}
+
+bool cv_call_landed(const cv_call *call) {
+    return cv_status_is_success(cv_call_status(call)) || call->redirected_to_get;
+}
+
 bool cv_call_broke(const cv_call *call) {
     return call->fault != NULL;
 }
@@ -268,7 +276,8 @@ static bool may_repeat_write(const cv_call *call) {
 }
 
 static void describe(const cv_call *call, const char *why, cv_buf *out) {
-    cv_buf_printf(out, "%s %.*s: ", cv_request_method(&call->request),
+    cv_buf_printf(out,
+                  "%s %.*s: ", call->redirected_to_get ? "GET" : cv_request_method(&call->request),
                   CV_FMT(cv_buf_str(&call->reply.url)));
     if (call->fault) {
         cv_buf_adds(out, call->fault);

@@ -45,6 +45,10 @@ void cv_call_free(cv_call *call);
 
 /* Whether the attempt has ended. */
 bool cv_call_done(const cv_call *call);
+/* Whether it is waiting to make an attempt, so that ending it leaves no write half done. */
+bool cv_call_is_between_attempts(const cv_call *call);
+/* Whether the server has said that it did what was asked, whatever became of the reply. */
+bool cv_call_landed(const cv_call *call);
 /* The reply of an ended attempt, or NULL where no whole one came. With CV_ENDLESS_BODY, also a
  * good reply that is still coming. */
 cv_reply *cv_call_reply(cv_call *call);

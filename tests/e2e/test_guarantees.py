@@ -39,6 +39,63 @@ def test_an_item_with_no_cursor_field_is_not_passed_and_repeats_no_other(culvert
     assert [culvert.run(config).records for _ in "12"] == [[items[1]], []]
 
 
+def test_a_cursor_keeps_its_leading_zeros(culvert, serve):
+    api = serve(in_turn([{"at": "000101"}]))
+    for _ in "12":
+        culvert.run(pipeline(api, incremental=SINCE | {"lookback": 3}))
+    assert api.requests[1].query == {"since": "000098"}
+
+
+def test_a_poll_that_starts_its_pass_again_repeats_nothing(culvert, serve):
+    items = [{"at": n} for n in range(3)]
+    api = serve(
+        lambda r: Reply(status=400) if len(api.requests) in (2, 3) else page_of(items, r, 2)
+    )
+    config = pipeline(api, "cursor", incremental=SINCE, poll="10ms")
+    assert culvert.run(config, "--limit", 3).records == items
+
+
+def writer(api):
+    request = {"url": api.url, "json": "{{input}}"}
+    return pipeline(api, request=request, to="o.jsonl", **{"from": {"records": [1, 2, 3]}})
+
+
+def test_a_stop_does_not_wait_for_writes_that_the_server_has_put_off(culvert, serve):
+    busy = Reply(status=429, headers={"retry-after": "600"})
+    api = serve(lambda request: busy if request.json == 2 else [request.json])
+    process = culvert.start("run", culvert.write("p.yaml", writer(api)))
+    wait_until(lambda: len(api.requests) == 3)
+    process.terminate()
+    assert process.wait(30) == 1
+    api.handler = lambda request: [request.json]
+    culvert.run(writer(api))
+    assert [request.json for request in api.requests[3:]] == [2]
+    assert sorted((culvert.folder / "o.jsonl").read_text().split()) == ["1", "2", "3"]
+
+
+def test_a_write_that_was_answered_by_a_303_is_not_sent_again(culvert, serve):
+    done = Reply(status=303, headers={"location": "/result"})
+    api = serve(lambda request: done if request.method == "POST" else Reply(status=500))
+    config = writer(api)
+    config["streams"]["rows"]["on_error"] = {"dead_letter": "dead.jsonl"}
+    culvert.run(config, status=1)
+    api.requests.clear()
+    culvert("redrive", "p.yaml")
+    assert not api.requests
+
+
+def test_basic_auth_takes_an_empty_user(culvert, serve):
+    api = serve(in_turn([]))
+    culvert.run(pipeline(api, http={"auth": {"type": "basic", "username": "", "password": "t"}}))
+    assert api.requests[0].headers["authorization"] == "Basic OnQ="
+
+
+def test_quotes_in_a_secrets_file_are_named(culvert, serve):
+    secrets = culvert.write("s.env", 'TOKEN="can4ry"')
+    error = culvert.run(pipeline(serve(in_turn([]))), "--secrets", secrets).stderr
+    assert "quotes around the value of TOKEN" in error
+
+
 def family(serve, parents, **parent):
     """The child request of parent 0 always fails."""
     api = serve(
