@@ -89,6 +89,8 @@ static bool put_paging(translation *t, const cv_node *paging, cv_node *stream, c
     if (!cv_drasi_carry(t->d, paging, keys[type], false, out, err) ||
         !cv_drasi_carry(t->d, t->config, "max_pages", false, out, err))
         return false;
+    if (cv_node_get(out, "total_path") || cv_node_get(out, "total_pages_path"))
+        cv_node_put(t->d->arena, out, "text_totals", CV_BOOL, "false");
     if (cv_node_get(out, "cursor_path"))
         cv_node_put(t->d->arena, out, "empty_pages", CV_NUMBER, "0");
     if (!cv_node_get(out, "max_pages"))

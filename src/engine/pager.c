@@ -63,17 +63,19 @@ static yyjson_val *stated(const cv_jsonpath *path, yyjson_val *root) {
     return text ? text : yyjson_is_obj(value) && !yyjson_obj_size(value) ? NULL : value;
 }
 
-static int64_t stated_count(const cv_jsonpath *path, yyjson_val *root, int64_t otherwise) {
+static int64_t stated_count(const cv_paging *config, const cv_jsonpath *path, yyjson_val *root,
+                            int64_t otherwise) {
     yyjson_val *value = stated(path, root);
     int64_t count = 0;
-    return cv_json_is_number(value) && cv_str_to_int(cv_json_str(value), &count) && count >= 0
+    return (cv_json_is_number(value) || config->text_totals) &&
+                   cv_str_to_int(cv_json_str(value), &count) && count >= 0
                ? count
                : otherwise;
 }
 
 static int64_t stated_total(const cv_pager *pager, const cv_page_news *page) {
     if (!pager->config->total_header)
-        return stated_count(pager->config->total, page->root, pager->at.total);
+        return stated_count(pager->config, pager->config->total, page->root, pager->at.total);
     cv_str text = cv_reply_header(page->reply, pager->config->total_header);
     if (cv_str_has(text, "/")) /* a range */
         cv_str_cut(&text, '/');
@@ -227,7 +229,7 @@ static cv_page_verdict feed_numbered(cv_pager *pager, const cv_page_news *page, 
     /* Some servers write 0 for a list that they have not counted. */
     if (total == 0 && at->total == CV_UNSTATED && (page->count || at->received))
         total = CV_UNSTATED;
-    int64_t total_pages = stated_count(config->total_pages, page->root, at->total_pages);
+    int64_t total_pages = stated_count(config, config->total_pages, page->root, at->total_pages);
     int64_t growth = at->total == CV_UNSTATED ? 0 : total - at->total, back = pager->stepped_back;
     if (-growth > back)
         return step_back(pager, page, -growth, err);

@@ -33,7 +33,7 @@ static bool rewrite(const cv_secrets *secrets, bool hide, yyjson_val *value, cv_
 void cv_json_hide(const cv_secrets *secrets, cv_str json, cv_buf *out) {
     CV_AUTO(cv_json) parsed = {0};
     cv_err ignored;
-    if (secrets->values.count == 0) {
+    if (secrets->values.count == 0 && !cv_str_has(json, "${")) {
         cv_buf_add(out, json);
         return;
     }

@@ -12,6 +12,7 @@ static const char *const places[] = {"query", "body", NULL};
     {"in", cv_as_choice, AT(place), "Where the parameters go", .detail = places}, \
     {"total_path", cv_as_path, AT(total), "Where a reply states the number of items"}, \
     {"total_header", cv_as_text, AT(total_header), "The header that states it, such as X-Total-Count or Content-Range"}, \
+    {"text_totals", cv_as_bool, AT(text_totals), "Whether a total that is written as text counts", "true"}, \
     {"has_more_path", cv_as_path, AT(has_more), "Where a reply says whether more follow"}, \
     {"max_pages", cv_as_count, AT(max_pages), "Fail if there are more pages than this", .flags = CV_POSITIVE}
 // clang-format on

@@ -27,6 +27,7 @@ typedef struct {
     const char *max_pages_key; /* as the user's file spells it */
     const cv_jsonpath *next, *total, *total_pages, *has_more;
     const char *total_header; /* in place of total */
+    bool text_totals;
     const char *base_url;
     int64_t empty_pages; /* in a row, whose new cursors are followed */
 } cv_paging;

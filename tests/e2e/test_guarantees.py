@@ -148,6 +148,11 @@ def test_a_total_that_its_own_page_exceeds_is_no_end(culvert, serve):
     assert culvert.run(pipeline(api, "offset-total")).records == rows(25)
 
 
+def test_a_total_in_text_is_held_to(culvert, serve):
+    api = serve(lambda request: page_of(rows(20), request).body | {"total": "25"})
+    assert "is 25" in culvert.run(pipeline(api, "offset-total"), status=1).stderr
+
+
 def test_a_skipped_page_does_not_end_a_list_before_its_total(culvert, serve):
     api = serve(in_turn({"rows": [1], "total": 2}, Reply(status=204)))
     culvert.run(pipeline(api, "offset-total", responses={"204": "skip"}), status=1)
@@ -214,7 +219,7 @@ def test_a_secret_that_is_cut_short_is_masked(culvert, serve):
 
 def test_text_like_a_reference_to_a_secret_stays_text(culvert, serve):
     api = serve(in_turn([{"at": 1, "v": "${secret:1}"}], Reply(status=404), [2], []))
-    config = pipeline(api, incremental=SINCE, to="none", http={"headers": {"X-Key": "hush"}})
+    config = pipeline(api, incremental=SINCE, to="none")
     config["streams"]["child"] = {"from": "rows", "request": api.url + "?v={{input.v}}"}
     culvert.run(config, status=1)
     api.handler = lambda request: [request.query["v"]] if "v" in request.query else []
