@@ -3,6 +3,8 @@ import pytest
 from support.api import Api
 from support.binary import Culvert
 
+pytest_plugins = ["support.postgres", "support.tables"]
+
 
 @pytest.fixture
 def culvert(tmp_path):

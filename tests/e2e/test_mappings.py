@@ -11,8 +11,6 @@ from support.binary import ROOT
 from support.descriptions import document, parts
 from support.lists import QUICK
 
-pytest_plugins = ["support.postgres"]
-
 FIELDS = {"id": {"type": "integer", "required": True}, "qty": "integer", "note": {"nullable": True}}
 LISTING = {"offset": {"required": True}, "since": {}, "Tenant": "header", "Token": "header"}
 PATHS = {

@@ -9,8 +9,7 @@ import pytest
 from support.api import Reply, in_turn
 from support.binary import ROOT
 from support.recipes import plugin, recipe, tengo
-
-pytest_plugins = ["support.postgres", "support.tables"]
+from support.tables import Sqlite
 
 SCRIPT = """
     emit({urn: "u:1", type: "table", name: "a/b", labels: {old: "x"}, n: 9007199254740993},

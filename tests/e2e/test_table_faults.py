@@ -11,8 +11,6 @@ import pytest
 
 from support.api import Reply
 
-pytest_plugins = ["support.postgres", "support.tables"]
-
 PAGES, PAGE_SIZE = 40, 40
 ALL_IDS = list(range(PAGES * PAGE_SIZE))
 

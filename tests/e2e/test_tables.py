@@ -6,8 +6,6 @@ from decimal import Decimal
 
 import pytest
 
-pytest_plugins = ["support.postgres", "support.tables"]
-
 DRIFTS = {
     "big": ["1", "9223372036854775807", "9223372036854775808", "-123456789012345678901234567890"],
     "decimal": ["1", "19.90", "0.1234567890123456789012345", "1e400"],

@@ -16,7 +16,6 @@ from support.monitor import Monitor
 from support.services import free_port
 from support.waiting import wait_until
 
-pytest_plugins = ["support.postgres"]
 EXAMPLE = ROOT / "examples/scale-out"
 
 

@@ -1,7 +1,7 @@
 """A real PostgreSQL on loopback, in a temporary folder.
 
-A test module gets the fixtures `postgres` (an empty database) and `postgres_server` with
-pytest_plugins = ["support.postgres"]."""
+The fixtures are `postgres` (an empty database) and `postgres_server`.
+"""
 
 import json
 import os
