@@ -98,7 +98,7 @@ def test_completion_offers_what_help_names(prefix, words, offers):
 
 
 def test_the_package_depends_on_each_library_that_it_links(tmp_path):
-    fast = ["-D", "CPACK_DEBIAN_COMPRESSION_TYPE=gzip"]
+    fast = ["-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd"]
     output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, *fast)
     [package] = tmp_path.glob("culvert_*.deb")
     output("dpkg-deb", "--extract", package, tmp_path / "root")
