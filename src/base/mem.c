@@ -3,7 +3,11 @@
 #include <stdalign.h>
 #include <string.h>
 
+#ifdef CV_FUZZING /* each allocation gets its own block, so that ASan sees an overrun */
+enum { FIRST_BLOCK_BYTES = 0, LARGEST_BLOCK_BYTES = 0 };
+#else
 enum { FIRST_BLOCK_BYTES = 2048, LARGEST_BLOCK_BYTES = 1 << 20 };
+#endif
 
 struct cv_arena_block {
     struct cv_arena_block *older;

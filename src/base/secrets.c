@@ -115,10 +115,19 @@ static size_t read_escape(cv_str text, uint8_t bytes[4], size_t *count) {
         return 6;
     }
     if (text.ptr[0] == '\\' && text.len > 1) {
-        bytes[0] = text.ptr[1] == 'n' ? '\n' : (uint8_t)text.ptr[1];
+        size_t letter = cv_str_find(CV_STR("bfnrt"), (cv_str){text.ptr + 1, 1});
+        bytes[0] = (uint8_t)(letter == CV_NOT_FOUND ? text.ptr[1] : "\b\f\n\r\t"[letter]);
         return 2;
     }
     return 0;
+}
+
+/* Of the '%' that text starts with, and each "25" after it. */
+static size_t percent_width(cv_str text) {
+    size_t width = 1;
+    while (cv_str_starts(cv_str_from(text, width), "25"))
+        width += 2;
+    return width;
 }
 
 /* How many bytes at the start of text spell secret; 0 if they do not. */
@@ -131,14 +140,17 @@ static size_t spelled_width(cv_str text, cv_str secret) {
             return 0;
         uint8_t bytes[4];
         size_t count = 0, width = read_escape(cv_str_from(text, at), bytes, &count);
-        if (!width || !cv_str_eq(cv_str_upto(secret, count), (cv_str){(char *)bytes, count})) {
-            count = 1;
-            if (secret.ptr[0] == '%' && cv_str_starts(cv_str_from(text, at), "%25"))
-                width = 3;
-            else if (text.ptr[at] == secret.ptr[0])
-                width = 1;
-            else
+        if (secret.ptr[0] == '%' && text.ptr[at] == '%') {
+            /* Each encoding adds a "25" to those that the secret has of its own. */
+            count = percent_width(secret);
+            width = percent_width(cv_str_from(text, at));
+            if (width < count)
                 return 0;
+        } else if (!width ||
+                   !cv_str_eq(cv_str_upto(secret, count), (cv_str){(char *)bytes, count})) {
+            if (text.ptr[at] != secret.ptr[0])
+                return 0;
+            count = width = 1;
         }
         at += width;
         secret = cv_str_from(secret, count);

@@ -65,6 +65,15 @@ def test_a_secret_that_the_server_echoes_is_masked(culvert, serve, http):
     assert "***" in error and "can4" not in error and "YW5uOmNhbjRye" not in error
 
 
+@pytest.mark.parametrize("secret", ["can4ry%2500x", "can4ry%41x", "can4ry\tx"])
+def test_a_secret_with_escapes_of_its_own_is_masked(culvert, serve, secret):
+    echo = json.dumps([secret, quote(secret), quote(quote(secret))]).encode()
+    culvert.env["S"] = secret
+    http = {"auth": {"type": "basic", "username": "ann", "password": "${S}"}}
+    error = culvert.run(pipeline(serve(lambda _: Reply(echo, 400)), http=http), status=1).stderr
+    assert '["***", "***", "***"]' in error
+
+
 def test_a_saved_link_holds_no_secret(culvert, serve):
     def handler(request):
         if "page" not in request.query:
