@@ -13,7 +13,7 @@ run_tests = ctest --test-dir $1 --output-on-failure -j $(JOBS) && \
             CULVERT=$1/culvert $(PYTHON) -m pytest -q -n 4 --ignore=tests/services $(TESTS)
 SANITIZE := -DCMAKE_BUILD_TYPE=Debug -DCULVERT_SANITIZE=ON
 
-.PHONY: all install deb reference demo test test-services sanitize lint format bench clean
+.PHONY: all install deb reference demo test test-services test-hosts sanitize lint format bench clean
 
 all:
 	@scripts/setup build
@@ -41,6 +41,10 @@ test-services:
 	@scripts/setup services
 	@$(call compile,build-sanitize,$(SANITIZE),culvert)
 	@CULVERT=build-sanitize/culvert $(PYTHON) -m pytest -q -n 2 --dist=loadfile tests/services
+
+test-hosts:
+	@hosts/run lint
+	@hosts/run test
 
 sanitize:
 	@scripts/setup test
