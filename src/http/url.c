@@ -164,7 +164,7 @@ void cv_form_add(cv_buf *form, cv_str name, cv_str value) {
 void cv_url_add_param(cv_buf *url, cv_str name, cv_str value) {
     if (!cv_str_has(cv_buf_str(url), "?"))
         cv_buf_addc(url, '?');
-    else if (!cv_str_ends(cv_buf_str(url), "?") && !cv_str_ends(cv_buf_str(url), "&"))
+    else if (cv_url_query(cv_buf_str(url)).len && !cv_str_ends(cv_buf_str(url), "&"))
         cv_buf_addc(url, '&');
     add_field(url, name, value);
 }

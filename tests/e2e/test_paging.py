@@ -51,6 +51,13 @@ def test_pages_are_fetched_eight_at_a_time(culvert, serve, style):
     assert len(api.requests) <= (40 if style == "offset-total" else 48)
 
 
+def test_a_query_that_ends_in_a_question_mark_is_kept(culvert, serve):
+    api = serve(lambda request: page_of(rows(25), request))
+    config = pipeline(api, "offset", request={"url": f"{api.url}/rows?q=why?"})
+    assert culvert.run(config).records == rows(25)
+    assert {request.query["q"] for request in api.requests} == {"why?"}
+
+
 def test_a_wrong_guess_is_never_used(culvert, serve):
     def handler(request):
         page = int(request.query.get("page", 1))
