@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-/* Texts up to this size are parsed in the reusable pool, which needs 13 times their size. */
+/* Texts up to this size are parsed in the reusable pool, which needs 26 times their size. */
 #define POOLED_TEXT_BYTES (16 * CV_KIB)
 
 /* Looks only inside containers that have enough values to be too deep, so it is nearly free. */
@@ -28,7 +28,8 @@ static bool parse(cv_json *json, cv_str text, yyjson_read_flag flags, cv_err *er
     yyjson_alc pool;
     bool pooled = text.len <= POOLED_TEXT_BYTES;
     if (pooled) {
-        size_t size = yyjson_read_max_memory_usage(text.len, flags);
+        /* yyjson reckons with two bytes for each value, but a broken "[[[[" has one. */
+        size_t size = yyjson_read_max_memory_usage(2 * text.len, flags);
         yyjson_alc_pool_init(&pool, cv_buf_reserve(&json->pool, size), size);
     }
     yyjson_read_err fault;

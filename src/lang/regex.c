@@ -1,48 +1,74 @@
+/* PCRE2 counts steps afresh from each starting point, and a scan over a run of characters as one,
+ * so its own limit does not bound a search. Starting points are therefore tried a window at a time,
+ * with a look at the clock between windows. Where one takes more than a few steps, its window is
+ * tried again with a slower form of the pattern, which reports each step. */
 #include "lang/regex.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
+#include <time.h>
+
+enum {
+    FIRST_WINDOW_BYTES = 1024,
+    QUICK_STEPS = 1000,
+    STEPS_BETWEEN_CLOCKS = 1024,
+    OUT_OF_TIME = PCRE2_ERROR_CALLOUT,
+};
 
 struct cv_regex {
     pcre2_code *code;
+    pcre2_code *watched; /* made when first needed */
     pcre2_match_data *match;
     pcre2_match_context *limits;
     pcre2_jit_stack *stack; /* made when a search first outgrows the default one */
     const size_t *offsets;  /* in match: a start and an end for each group */
     cv_str pattern, subject;
     unsigned options;
+    uint32_t flags;
+    bool needs_true_start; /* it is anchored, so a window's start would pass for the search's */
+    int64_t steps;
+    cv_nanos deadline;
 };
 
 static bool fail_with_code(cv_str pattern, int code, cv_err *err) {
     PCRE2_UCHAR message[128];
     pcre2_get_error_message(code, message, sizeof message);
     return cv_fail(err, "regular expression '%.*s': %s", CV_FMT(cv_str_upto(pattern, 200)),
-                   (const char *)message);
+                   code == OUT_OF_TIME ? "the search takes too long" : (const char *)message);
+}
+
+static pcre2_code *compile(cv_str pattern, uint32_t flags, int *fault) {
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)(pattern.len ? pattern.ptr : ""), pattern.len,
+                                     flags, fault, &(PCRE2_SIZE){0}, NULL);
+    if (code)
+        pcre2_jit_compile(code, PCRE2_JIT_COMPLETE); /* where it cannot, PCRE2 interprets */
+    return code;
 }
 
 bool cv_regex_compile(cv_str pattern, unsigned options, cv_regex **out, cv_err *err) {
-    uint32_t flags = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C;
+    uint32_t flags = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C | PCRE2_USE_OFFSET_LIMIT;
     if (options & CV_REGEX_RE2)
         flags |= PCRE2_DOLLAR_ENDONLY | PCRE2_DUPNAMES | PCRE2_ALT_CIRCUMFLEX;
     if (options & CV_REGEX_WHOLE)
         flags |= PCRE2_ANCHORED | PCRE2_ENDANCHORED;
     int fault;
-    PCRE2_SIZE offset;
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)(pattern.len ? pattern.ptr : ""), pattern.len,
-                                     flags, &fault, &offset, NULL);
+    pcre2_code *code = compile(pattern, flags, &fault);
     if (!code)
         return fail_with_code(pattern, fault, err);
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE); /* where it cannot, PCRE2 interprets */
+    uint32_t implied = 0;
+    pcre2_pattern_info(code, PCRE2_INFO_ALLOPTIONS, &implied);
 
     cv_regex *regex = CV_NEW(cv_regex);
     regex->code = code;
     regex->match = cv_allocated(pcre2_match_data_create_from_pattern(code, NULL));
     regex->offsets = pcre2_get_ovector_pointer(regex->match);
     regex->limits = cv_allocated(pcre2_match_context_create(NULL));
-    pcre2_set_match_limit(regex->limits, CV_REGEX_MAX_STEPS);
+    pcre2_set_match_limit(regex->limits, QUICK_STEPS);
     pcre2_set_heap_limit(regex->limits, CV_REGEX_MAX_MEMORY_BYTES / CV_KIB);
     regex->pattern = (cv_str){cv_str_dup(pattern), pattern.len};
     regex->options = options;
+    regex->flags = flags;
+    regex->needs_true_start = implied & PCRE2_ANCHORED || cv_str_has(pattern, "\\G");
     *out = regex;
     return true;
 }
@@ -54,6 +80,7 @@ void cv_regex_free(void *regex) {
     pcre2_jit_stack_free(self->stack);
     pcre2_match_context_free(self->limits);
     pcre2_match_data_free(self->match);
+    pcre2_code_free(self->watched);
     pcre2_code_free(self->code);
     free((char *)self->pattern.ptr);
     free(self);
@@ -63,25 +90,20 @@ cv_str cv_regex_pattern(const cv_regex *regex) {
     return regex->pattern;
 }
 
-static bool search(cv_regex *regex, size_t offset, uint32_t flags, bool *found, cv_err *err) {
-    *found = false;
-    if (offset > regex->subject.len)
-        return true;
-    int result = pcre2_match(regex->code, (PCRE2_SPTR)regex->subject.ptr, regex->subject.len,
-                             offset, flags, regex->match, regex->limits);
-    if (result == PCRE2_ERROR_JIT_STACKLIMIT && !regex->stack) {
-        regex->stack =
-            cv_allocated(pcre2_jit_stack_create(CV_MIB, CV_REGEX_MAX_MEMORY_BYTES, NULL));
-        pcre2_jit_stack_assign(regex->limits, NULL, regex->stack);
-        return search(regex, offset, flags, found, err);
-    }
-    *found = result >= 0;
-    return *found || result == PCRE2_ERROR_NOMATCH || fail_with_code(regex->pattern, result, err);
+/* The first call starts the clock, so a short search never reads it. */
+static bool is_out_of_time(cv_regex *regex) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    cv_nanos now = used.tv_sec * CV_SECOND + used.tv_nsec;
+    if (!regex->deadline)
+        regex->deadline =
+            now + CV_REGEX_BASE_TIME + CV_REGEX_TIME_PER_BYTE * (cv_nanos)regex->subject.len;
+    return now > regex->deadline;
 }
 
-bool cv_regex_find(cv_regex *regex, cv_str subject, size_t offset, bool *found, cv_err *err) {
-    regex->subject = subject.ptr ? subject : CV_STR("");
-    return search(regex, offset, 0, found, err);
+static int count_step(pcre2_callout_block *unused, void *context) {
+    cv_regex *regex = context;
+    return ++regex->steps % STEPS_BETWEEN_CLOCKS == 0 && is_out_of_time(regex) ? OUT_OF_TIME : 0;
 }
 
 static size_t after_character(cv_str text, size_t offset) {
@@ -89,6 +111,61 @@ static size_t after_character(cv_str text, size_t offset) {
         offset++;
     while (offset < text.len && (text.ptr[offset] & 0xC0) == 0x80);
     return offset;
+}
+
+static int run(cv_regex *regex, const pcre2_code *code, size_t offset, uint32_t flags) {
+    int result = pcre2_match(code, (PCRE2_SPTR)regex->subject.ptr, regex->subject.len, offset,
+                             flags, regex->match, regex->limits);
+    if (result != PCRE2_ERROR_JIT_STACKLIMIT || regex->stack)
+        return result;
+    regex->stack = cv_allocated(pcre2_jit_stack_create(CV_MIB, CV_REGEX_MAX_MEMORY_BYTES, NULL));
+    pcre2_jit_stack_assign(regex->limits, NULL, regex->stack);
+    return run(regex, code, offset, flags);
+}
+
+static int run_watched(cv_regex *regex, size_t offset) {
+    int result = 0;
+    if (!regex->watched)
+        regex->watched = compile(regex->pattern, regex->flags | PCRE2_AUTO_CALLOUT, &result);
+    if (!regex->watched)
+        return PCRE2_ERROR_MATCHLIMIT; /* with callouts, the pattern is too large */
+    pcre2_set_callout(regex->limits, count_step, regex);
+    pcre2_set_match_limit(regex->limits, UINT32_MAX);
+    result = run(regex, regex->watched, offset, PCRE2_NO_UTF_CHECK);
+    pcre2_set_match_limit(regex->limits, QUICK_STEPS);
+    return result;
+}
+
+static int run_in_windows(cv_regex *regex, size_t offset, uint32_t flags) {
+    for (size_t start = offset;; flags = PCRE2_NO_UTF_CHECK) {
+        size_t width = FIRST_WINDOW_BYTES + (start - offset) / 4;
+        bool is_last = regex->needs_true_start || width >= regex->subject.len - start;
+        size_t end = is_last ? PCRE2_UNSET : after_character(regex->subject, start + width);
+        pcre2_set_offset_limit(regex->limits, end);
+        int result = run(regex, regex->code, start, flags);
+        if (result == PCRE2_ERROR_MATCHLIMIT)
+            result = run_watched(regex, start);
+        if (result != PCRE2_ERROR_NOMATCH || is_last)
+            return result;
+        if (is_out_of_time(regex))
+            return OUT_OF_TIME;
+        start = end;
+    }
+}
+
+static bool search(cv_regex *regex, size_t offset, uint32_t flags, bool *found, cv_err *err) {
+    *found = false;
+    if (offset > regex->subject.len)
+        return true;
+    int result = count_step(NULL, regex) ? OUT_OF_TIME : run_in_windows(regex, offset, flags);
+    *found = result >= 0;
+    return *found || result == PCRE2_ERROR_NOMATCH || fail_with_code(regex->pattern, result, err);
+}
+
+bool cv_regex_find(cv_regex *regex, cv_str subject, size_t offset, bool *found, cv_err *err) {
+    regex->subject = subject.ptr ? subject : CV_STR("");
+    regex->deadline = regex->steps = 0;
+    return search(regex, offset, 0, found, err);
 }
 
 bool cv_regex_next(cv_regex *regex, bool *found, cv_err *err) {

@@ -2,10 +2,13 @@
  * searching allocates nothing; use it from one thread. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/err.h"
+#include "lang/limit.h"
 
-/* What a search may spend from each starting point before it fails. */
-#define CV_REGEX_MAX_STEPS 50000000
+/* The CPU time that a search may take, from cv_regex_find to its last cv_regex_next. */
+#define CV_REGEX_BASE_TIME CV_LIMIT(CV_SECOND, 10 * CV_MILLISECOND)
+#define CV_REGEX_TIME_PER_BYTE ((cv_nanos)1000)
 #define CV_REGEX_MAX_MEMORY_BYTES (256 * CV_MIB)
 
 /* The syntax is PCRE2's. \d, \w and \s are ASCII, as they are in Go and Java. */

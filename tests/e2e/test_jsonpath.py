@@ -118,11 +118,30 @@ def test_the_deepest_path_fits_the_stack(culvert):
     ("path", "document", "message"),
     [
         ("$..*..*..*..*..x", json.dumps([[0] * 50_000]).join(["[" * 900, "]" * 900]), "may visit"),
-        ("$[?match(@, '(a+)+[bc]')]", json.dumps(["a" * 60]), "match limit exceeded"),
+        ("$[?match(@, '(a+)+[bc]')]", json.dumps(["a" * 60]), "takes too long"),
+        ("$[?search(@, '(a|b)*[cd]')]", json.dumps(["ab" * 100_000]), "takes too long"),
+        ("$[?search(@, '(ab)?[a-z]*[^a-z]')]", json.dumps(["ab" * 200_000]), "takes too long"),
         ("$", "", "no JSON on standard input"),
+        ("$", "[" * 500, "not JSON"),
     ],
-    ids=["search", "pattern", "input"],
+    ids=[
+        "search",
+        "pattern",
+        "steps from each start",
+        "scans from each start",
+        "input",
+        "unclosed",
+    ],
 )
 def test_failures_are_exit_1(culvert, path, document, message):
     result = culvert("eval", "jsonpath", path, stdin=document, status=1)
     assert message in result.stderr and not result.stdout
+
+
+def test_a_search_finds_a_match_wherever_it_lies_in_a_long_text(culvert):
+    texts = ["é" * n + "x" * odd + "a€b" + "é" * 900 for n in range(505, 520) for odd in (0, 1)]
+    texts.append("ab" * 5000 + "a€b")
+    for pattern, expected in [("(a|b)*a€b", texts), ("^a€b", [])]:
+        path = f"$[?search(@, '{pattern}')]"
+        result = culvert("eval", "jsonpath", path, stdin=json.dumps(texts))
+        assert json.loads(result.stdout) == expected
