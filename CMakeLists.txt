@@ -88,5 +88,6 @@ foreach(source ${BENCH_SOURCES})
   target_sources(bench-${name} PRIVATE ${source})
 endforeach()
 
+include(cmake/fuzz.cmake)
 include(cmake/library.cmake)
 include(cmake/install.cmake)

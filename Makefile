@@ -1,6 +1,7 @@
 # A thin front for CMake, scripts/ and pytest. CMAKE_FLAGS goes to CMake, TESTS to pytest.
 JOBS ?= $(shell nproc)
 TESTS ?= tests
+FUZZ_SECONDS ?= 60
 PREFIX ?= /usr/local
 PYTHON := .deps/venv/bin/python
 MAKEFLAGS += --no-print-directory
@@ -13,7 +14,7 @@ run_tests = ctest --test-dir $1 --output-on-failure -j $(JOBS) && \
             CULVERT=$1/culvert $(PYTHON) -m pytest -q -n 4 --ignore=tests/services $(TESTS)
 SANITIZE := -DCMAKE_BUILD_TYPE=Debug -DCULVERT_SANITIZE=ON
 
-.PHONY: all install deb reference demo test test-services test-hosts sanitize lint format bench clean
+.PHONY: all install deb reference demo test test-services test-hosts sanitize fuzz lint format bench clean
 
 all:
 	@scripts/setup build
@@ -51,6 +52,11 @@ sanitize:
 	@$(call compile,build-sanitize,$(SANITIZE),culvert unit-tests)
 	@$(call run_tests,build-sanitize)
 
+fuzz:
+	@scripts/setup fuzz
+	@$(call compile,build-fuzz,$(SANITIZE) -DCMAKE_C_COMPILER=clang -DCULVERT_FUZZ=ON,fuzzers)
+	@tests/fuzz/run build-fuzz $(FUZZ_SECONDS) $(FUZZ)
+
 lint: all
 	@scripts/setup lint
 	@scripts/lint
@@ -64,4 +70,4 @@ bench: all
 	@$(PYTHON) -m bench $(BENCH)
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-fuzz

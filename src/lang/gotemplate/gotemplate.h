@@ -6,13 +6,15 @@
 
 #include "codec/json.h"
 #include "lang/go/time.h"
+#include "lang/limit.h"
 
-#define CV_GT_MAX_TEXT_BYTES (128 * CV_MIB)   /* the output, or any one string */
-#define CV_GT_MAX_MEMORY_BYTES (512 * CV_MIB) /* all values made between two resets */
+#define CV_GT_MAX_TEXT_BYTES (CV_LIMIT(128, 1) * CV_MIB)   /* the output, or any one string */
+#define CV_GT_MAX_MEMORY_BYTES (CV_LIMIT(512, 2) * CV_MIB) /* all values made between two resets   \
+                                                            */
 enum {
     CV_GT_MAX_NESTING = 200, /* of blocks and parentheses in the source */
     CV_GT_MAX_DEPTH = 3000,  /* of blocks, template calls and values while rendering */
-    CV_GT_MAX_CPU_SECONDS = 5,
+    CV_GT_MAX_CPU_SECONDS = CV_LIMIT(5, 1),
 };
 
 typedef struct cv_gt_template cv_gt_template;

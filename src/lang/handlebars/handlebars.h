@@ -3,12 +3,13 @@
 #pragma once
 
 #include "codec/json.h"
+#include "lang/limit.h"
 
 enum {
-    CV_HANDLEBARS_MAX_DEPTH = 256,       /* of blocks, 'else if's and subexpressions together */
-    CV_HANDLEBARS_MAX_ROUNDS = 20000000, /* of all the 'each' blocks in one rendering */
+    CV_HANDLEBARS_MAX_DEPTH = 256, /* of blocks, 'else if's and subexpressions together */
+    CV_HANDLEBARS_MAX_ROUNDS = CV_LIMIT(20000000, 2000), /* of every 'each' in one rendering */
 };
-#define CV_HANDLEBARS_MAX_BYTES CV_RECORD_MAX_BYTES
+#define CV_HANDLEBARS_MAX_BYTES CV_LIMIT(CV_RECORD_MAX_BYTES, CV_MIB)
 
 typedef struct cv_handlebars cv_handlebars;
 

@@ -5,10 +5,11 @@
 #include "base/log.h"
 #include "codec/json.h"
 #include "codec/node.h"
+#include "lang/limit.h"
 
 /* For each record. Its result is also held to CV_RECORD_MAX_BYTES and CV_JSON_MAX_DEPTH. */
-#define CV_JOLT_MAX_PADDING 10000000 /* nulls that fill the gaps in lists */
-#define CV_JOLT_MAX_MEMORY_BYTES (2048 * CV_MIB)
+#define CV_JOLT_MAX_PADDING CV_LIMIT(10000000, 10000) /* nulls that fill the gaps in lists */
+#define CV_JOLT_MAX_MEMORY_BYTES (CV_LIMIT(2048, 4) * CV_MIB)
 
 typedef enum { CV_JOLT_JAVA, CV_JOLT_FLUVIO } cv_jolt_flavor;
 

@@ -8,11 +8,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "codec/json.h"
+#include "lang/limit.h"
 
 #include <quickjs/quickjs.h>
 
-#define CV_JS_DEFAULT_TIMEOUT (5 * CV_SECOND)
-#define CV_JS_DEFAULT_MEMORY (512 * CV_MIB)
+#define CV_JS_DEFAULT_TIMEOUT CV_LIMIT(5 * CV_SECOND, 50 * CV_MILLISECOND)
+#define CV_JS_DEFAULT_MEMORY (CV_LIMIT(512, 8) * CV_MIB)
 #define CV_JS_MAX_FILE_BYTES (128 * CV_MIB)
 #define CV_JS_STACK_BYTES (1 * CV_MIB)
 

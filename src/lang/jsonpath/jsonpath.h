@@ -2,13 +2,14 @@
 #pragma once
 
 #include "codec/json.h"
+#include "lang/limit.h"
 
 enum {
     CV_JSONPATH_MAX_NESTING = 100,   /* of filters, parentheses and calls */
     CV_JSONPATH_MAX_SEGMENTS = 4000, /* in all, those in filters too */
-    CV_JSONPATH_MAX_MATCHES = 50000000,
+    CV_JSONPATH_MAX_MATCHES = CV_LIMIT(50000000, 50000),
     /* A search may visit this many values, and that many more for each value in the document. */
-    CV_JSONPATH_BASE_VISITS = 100000000,
+    CV_JSONPATH_BASE_VISITS = CV_LIMIT(100000000, 100000),
     CV_JSONPATH_VISITS_PER_VALUE = 100,
 };
 
