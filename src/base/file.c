@@ -1,11 +1,15 @@
 #include "base/file.h"
 
+#include "base/encode.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#define SOURCE_MAX_BYTES (16 * CV_MIB)
 
 void cv_fd_drop(cv_fd *fd) {
     if (*fd >= 0)
@@ -32,6 +36,16 @@ bool cv_file_read(const char *path, size_t max_bytes, cv_buf *out, cv_err *err) 
     if (fd < 0)
         return cv_fail_errno(err, "cannot open %s", path);
     return cv_fd_read_all(fd, path, max_bytes, out, err);
+}
+
+bool cv_source_read(cv_arena *arena, const char *path, cv_pos named_at, cv_source *source,
+                    cv_err *err) {
+    CV_AUTO(cv_buf) bytes = {0};
+    if (!cv_file_read(path, SOURCE_MAX_BYTES, &bytes, err))
+        return cv_fail_at(err, named_at, "%s", err->text);
+    cv_str text = cv_without_bom(cv_buf_str(&bytes));
+    *source = (cv_source){{cv_arena_str(arena, text), text.len}, .start = {path, 1, 1}};
+    return true;
 }
 
 bool cv_fd_write_all(int fd, const char *name, cv_str bytes, cv_err *err) {

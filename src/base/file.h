@@ -12,6 +12,9 @@ void cv_fd_drop(cv_fd *fd);
 /* Both append to out, and fail past max_bytes. */
 bool cv_fd_read_all(int fd, const char *name, size_t max_bytes, cv_buf *out, cv_err *err);
 bool cv_file_read(const char *path, size_t max_bytes, cv_buf *out, cv_err *err);
+/* A script from a file, whose path stands at named_at. The text lives in the arena. */
+bool cv_source_read(cv_arena *arena, const char *path, cv_pos named_at, cv_source *source,
+                    cv_err *err);
 /* Waits where the descriptor is non-blocking. On failure errno is still the cause. */
 bool cv_fd_write_all(int fd, const char *name, cv_str bytes, cv_err *err);
 

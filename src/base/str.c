@@ -102,7 +102,8 @@ cv_str cv_str_upto_word(cv_str str, size_t most) {
 }
 
 uint64_t cv_hash(cv_str str, uint64_t seed) {
-    return XXH3_64bits_withSeed(str.ptr, str.len, seed);
+    /* Spread out, since neighbouring seeds give short texts the same hashes. */
+    return XXH3_64bits_withSeed(str.ptr, str.len, seed * 0x9E3779B97F4A7C15);
 }
 
 char *cv_str_dup(cv_str str) {

@@ -242,7 +242,8 @@ typedef struct {
     const char *table; /* the outlet and store that refused a record */
     const char *store;
     const cv_err *cause;
-    cv_str partial; /* JSON of what a step had made of the item; may be empty */
+    cv_str progress; /* JSON of how far an input's pages had come; may be empty */
+    cv_str partial;  /* JSON of what a step had made of the item; may be empty */
 } cv_fault;
 
 /* Counts and names a failure. Returns whether state may pass it. */

@@ -24,6 +24,8 @@ static void write_letter(cv_flow *flow, const cv_fault *fault) {
     cv_json_hide(secrets, fault->record, cv_save_key(out, "record"));
     if (fault->input.len)
         cv_json_hide(secrets, fault->input, cv_save_key(out, "input"));
+    if (fault->progress.len)
+        cv_buf_add(cv_save_key(out, "progress"), fault->progress);
     if (fault->partial.len)
         cv_json_hide(secrets, fault->partial, cv_save_key(out, "partial"));
     if (fault->raw)

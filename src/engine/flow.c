@@ -144,6 +144,7 @@ static void fail_input(cv_flow *flow, cv_task *task, const cv_fault *fault, bool
                        uint64_t cursor_id) {
     bool is_half_done = cursor_id && task->progress;
     flow->books->failed_inputs++;
+    flow->outages += was_outage;
     if (cv_flow_fault(flow, fault)) {
         /* Starting it anew would repeat the pages that are written. */
         if (is_half_done)
@@ -159,7 +160,7 @@ static void fail_input(cv_flow *flow, cv_task *task, const cv_fault *fault, bool
         task_free(task);
         cv_flow_lose(flow, false);
     }
-    flow->outages += was_outage;
+
     flow->outages_in_a_row = was_outage ? flow->outages_in_a_row + 1 : 0;
     bool hopeless = flow->group->live ? flow->parked.count >= MOST_PARKED
                                       : flow->outages_in_a_row >= MOST_OUTAGES_IN_A_ROW;
@@ -199,8 +200,9 @@ static void finish_fetch(cv_flow *flow) {
     bool was_outage = fetch->was_outage, landed = fetch->landed;
     uint64_t cursor_id = fetch->cursor_id;
     cv_task *task = cv_fetch_free(fetch);
-    if (task->input.len &&
-        landed) { /* it must not be sent again, so it is the reply that is lost */
+    fault.progress = cursor_id ? CV_STR("") : cv_str_of(task->progress); /* or it is parked */
+    if (task->input.len && landed) {
+        /* It must not be sent again, so it is the reply that is lost. */
         flow->books->rejected++;
         flow->unaccepted += !cv_flow_fault(
             flow, &(cv_fault){CV_STAGE_ITEM, CV_STR("null"), task->input, .cause = &cause});
@@ -268,7 +270,8 @@ static void advance_fetches(cv_flow *flow) {
     while (flow->fetches.count && !cv_run_halted(run) && cv_fetch_give_items(flow->fetches.at[0]))
         finish_fetch(flow);
     /* What is left can wait for nothing more: its children have stopped, or it has failed. */
-    if (flow->fetches.count && !takes_tasks(flow) && !STAILQ_EMPTY(&flow->fetches.at[0]->sheets))
+    if (flow->fetches.count && !takes_tasks(flow) &&
+        (!flow->stream->writes || !STAILQ_EMPTY(&flow->fetches.at[0]->sheets)))
         cv_flow_recall_fetches(flow);
     if (!takes_tasks(flow))
         recall_unsent_writes(flow);
@@ -328,9 +331,9 @@ static bool expects_input(const cv_flow *flow) {
 /* Replacing a good table with what is left of an outage would lose data. */
 static bool mostly_failed(const cv_flow *flow) {
     const cv_books *books = flow->books;
-    size_t unsettled = flow->parked.count - flow->excused +
-                       (cv_state_is_kept(&flow->run->state) ? 0 : flow->unaccepted);
-    bool replaces = flow->stream->mode == CV_REPLACE || flow->run->replacing;
+    size_t unsettled = flow->parked.count - flow->excused + flow->unaccepted;
+    bool replaces =
+        (flow->stream->mode == CV_REPLACE || flow->run->replacing) && !flow->run->redrive;
     return replaces && !flow->group->live && unsettled && books->failed_inputs &&
            (books->failed_inputs == books->inputs || flow->outages * 2 > books->inputs);
 }
@@ -349,8 +352,10 @@ static void finish(cv_flow *flow) {
                             !cv_redrive_is_reading(flow->run) && !mostly_failed(flow);
     if (flow->books->complete)
         cv_flow_end_input(flow, true);
-    /* Inputs that are refused may be stale, and a run that went on would never get others. */
-    if (mostly_failed(flow) && !flow->outages && !sends_its_inputs(flow->run, flow->group))
+    /* Inputs that are refused may be stale, and a run that went on would never get others. Nor
+     * would it try those that are dead letters. */
+    if (mostly_failed(flow) && (!flow->outages || flow->unaccepted) &&
+        !sends_its_inputs(flow->run, flow->group))
         flow->group->spoiled = true;
     flow->finished = flow->run->unsaved = true;
     cv_run_wake_at(flow->run, 0);

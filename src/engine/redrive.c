@@ -57,6 +57,15 @@ static void write_again(cv_flow *flow, yyjson_val *letter, const cv_batch *recor
         cv_target_write(flow->run, port->targets.at[i], record);
 }
 
+static void add_task(cv_flow *flow, cv_str input, yyjson_val *progress) {
+    CV_AUTO(cv_buf) text = {0};
+    if (yyjson_is_obj(progress))
+        cv_json_write(&text, progress);
+    else
+        cv_buf_add(&text, cv_json_str(progress));
+    cv_tasks_push(&flow->queue, cv_task_new(input, flow->next_ordinal++, cv_buf_str(&text)));
+}
+
 static bool try_again(cv_flow *flow, yyjson_val *letter, cv_err *err) {
     CV_AUTO(cv_json) record = {0};
     CV_AUTO(cv_json) input = {0};
@@ -68,7 +77,9 @@ static bool try_again(cv_flow *flow, yyjson_val *letter, cv_err *err) {
     cv_json_write(&one.text, record.root);
     cv_batch_end_record(&one, false);
     cv_str stage = cv_json_str(cv_saved(letter, "stage"));
-    if (cv_str_is(stage, cv_stage_names[CV_STAGE_INPUT])) {
+    if (cv_str_is(stage, cv_stage_names[CV_STAGE_INPUT]) && flow->stream->request) {
+        add_task(flow, cv_batch_record(&one, 0), cv_saved(letter, "progress"));
+    } else if (cv_str_is(stage, cv_stage_names[CV_STAGE_INPUT])) {
         cv_flow_feed(flow, &one);
     } else if (cv_str_is(stage, cv_stage_names[CV_STAGE_RECORD])) {
         write_again(flow, letter, &one);

@@ -8,8 +8,7 @@ enum { LAZY_RESPONSE_LEVELS = 2 };
 enum { INPUT, RESPONSE };
 
 typedef struct {
-    cv_source source;
-    const char *file;
+    cv_script code;
     cv_js_options options;
 
     cv_js *js;
@@ -19,8 +18,7 @@ typedef struct {
 } script;
 
 static const cv_field fields[] = {
-    {"source", cv_as_source, offsetof(script, source), "The script", NULL, CV_VERBATIM},
-    {"file", cv_as_text, offsetof(script, file), "A file that holds the script"},
+    CV_SCRIPT_FIELDS,
     {"timeout", cv_as_duration, offsetof(script, options.timeout), "The time for each item", "5s",
      CV_POSITIVE},
     {"memory", cv_as_size, offsetof(script, options.memory), "The most that the script may hold",
@@ -60,22 +58,11 @@ static void release(void *step) {
     cv_js_value_drop(&s->context);
 }
 
-static bool read_settings(cv_decoder *d, const cv_node *node, script *s, cv_err *err) {
-    if (node->kind != CV_MAP)
-        return cv_decode_scalar(d, node, CV_VERBATIM, &s->source, err);
-    if (!cv_decode(d, node, fields, s, err))
-        return false;
-    if (!s->file == !s->source.text.ptr)
-        return cv_fail_at(err, node->pos, "give either 'source' or 'file'");
-    return !s->file ||
-           cv_js_read_file(d->arena, s->file, cv_node_get(node, "file")->pos, &s->source, err);
-}
-
 static bool compile(cv_decoder *d, const cv_node *node, void **step, cv_err *err) {
     script *s = *step = CV_ARENA_NEW(d->arena, script);
     s->options.log = d->log;
-    if (!read_settings(d, node, s, err) ||
-        !cv_js_compile(d->arena, &s->source, &s->options, &s->js, err))
+    if (!cv_script_decode(d, node, fields, &s->code, err) ||
+        !cv_js_compile(d->arena, &s->code.source, &s->options, &s->js, err))
         return false;
     cv_arena_defer(d->arena, release, s);
     JSContext *context = cv_js_context(s->js);
@@ -86,7 +73,7 @@ static bool compile(cv_decoder *d, const cv_node *node, void **step, cv_err *err
     if (!cv_js_start(s->js, NULL, err))
         return false;
     return cv_js_function(s->js, "process", &s->process) ||
-           cv_fail_at(err, s->source.start, "the script must define process(item, context)");
+           cv_fail_at(err, s->code.source.start, "the script must define process(item, context)");
 }
 
 static bool emit(cv_js *js, JSValueConst record, void *out, cv_err *err) {

@@ -78,3 +78,19 @@ typedef struct {
 void cv_scope_bind(const cv_scope *scope, bool with_response, cv_scope_context *context);
 /* Whether any text in the tree holds the word "response". */
 bool cv_mentions_response(const cv_node *node);
+
+/* The first member of a step that is written as a script, or as a mapping with one of these. */
+typedef struct {
+    cv_source source;
+    const char *file;
+} cv_script;
+
+// clang-format off
+#define CV_SCRIPT_FIELDS \
+    {"source", cv_as_source, offsetof(cv_script, source), "The script", NULL, CV_VERBATIM}, \
+    {"file", cv_as_text, offsetof(cv_script, file), "A file that holds the script"}
+// clang-format on
+
+/* Decodes the whole step that starts with script, and reads its file. */
+bool cv_script_decode(cv_decoder *d, const cv_node *node, const cv_field *fields, cv_script *script,
+                      cv_err *err);

@@ -1,6 +1,4 @@
 /* The tengo step: a script runs once for each item, and emits records or changes `item`. */
-#include "base/encode.h"
-#include "base/file.h"
 #include "lang/tengo/printer.h"
 #include "step/step.h"
 
@@ -8,8 +6,7 @@ enum { ITEM, INPUT, INDEX, RESPONSE };
 static const char *const globals[] = {"item", "input", "index", "response", NULL};
 
 typedef struct {
-    cv_source source;
-    const char *file;
+    cv_script code;
     cv_tengo_limits limits;
 
     cv_tengo *vm;
@@ -19,8 +16,7 @@ typedef struct {
 } script;
 
 static const cv_field fields[] = {
-    {"source", cv_as_source, offsetof(script, source), "The script", NULL, CV_VERBATIM},
-    {"file", cv_as_text, offsetof(script, file), "A file that holds the script"},
+    CV_SCRIPT_FIELDS,
     {"timeout", cv_as_duration, offsetof(script, limits.timeout), "The time for each item", "30s",
      CV_POSITIVE},
     {"memory", cv_as_size, offsetof(script, limits.memory), "The most that the script may hold",
@@ -49,25 +45,6 @@ static void print(void *step, cv_str text) {
     cv_tengo_printer_add(&((script *)step)->printer, text);
 }
 
-static bool read_settings(cv_decoder *d, const cv_node *node, script *s, cv_err *err) {
-    if (node->kind != CV_MAP)
-        return cv_decode_scalar(d, node, CV_VERBATIM, &s->source, err);
-    if (!cv_decode(d, node, fields, s, err))
-        return false;
-    if (!s->file == !s->source.text.ptr)
-        return cv_fail_at(err, node->pos, "give either 'source' or 'file'");
-    if (!s->file)
-        return true;
-    CV_AUTO(cv_buf) text = {0};
-    if (!cv_file_read(s->file, CV_TENGO_MAX_SOURCE_BYTES, &text, err)) {
-        err->pos = cv_node_get(node, "file")->pos;
-        return false;
-    }
-    cv_str kept = {cv_arena_str(d->arena, cv_buf_str(&text)), text.len};
-    s->source = (cv_source){cv_without_bom(kept), .start = {s->file, 1, 1}};
-    return true;
-}
-
 static void release(void *vm) {
     cv_tengo_free(vm);
 }
@@ -75,10 +52,10 @@ static void release(void *vm) {
 static bool compile(cv_decoder *d, const cv_node *node, void **step, cv_err *err) {
     static const cv_tengo_function functions[] = {{"emit", emit, 1, 1, .waits = true}, {0}};
     script *s = *step = CV_ARENA_NEW(d->arena, script);
-    if (!read_settings(d, node, s, err))
+    if (!cv_script_decode(d, node, fields, &s->code, err))
         return false;
     cv_tengo_options options = {globals, functions, .print = print, .host = s, .limits = s->limits};
-    if (!cv_tengo_compile(&s->source, &options, &s->vm, err))
+    if (!cv_tengo_compile(&s->code.source, &options, &s->vm, err))
         return false;
     cv_arena_defer(d->arena, release, s->vm);
     s->printer.log = d->log;

@@ -200,11 +200,14 @@ def test_on_error_says_how_many_failures_to_put_up_with(culvert, serve, on_error
     assert "status 404: gone; the input: 2" in result.stderr
 
 
+@pytest.mark.parametrize("on_error", [{}, {"dead_letter": "dead.jsonl"}])
 @pytest.mark.parametrize(("failing", "want"), [({2}, [1, 3, 4]), ({1, 2, 3, 4}, ["old"])])
-def test_an_outage_does_not_replace_the_last_good_file(culvert, serve, failing, want):
+def test_an_outage_does_not_replace_the_last_good_file(culvert, serve, failing, want, on_error):
     culvert.write("o.jsonl", '{"id":"old"}\n')
-    culvert.run(lookups(culvert, serve, failing, to="o.jsonl"), status=1)
-    assert [record["id"] for record in lines(culvert)] == want
+    config = lookups(culvert, serve, failing, to="o.jsonl", on_error=on_error)
+    for _ in range(2):
+        culvert.run(config, status=1)
+        assert [record["id"] for record in lines(culvert)] == want
 
 
 @pytest.mark.parametrize("store", ["dead.jsonl", "dead.csv", "sqlite:dead.db"])
@@ -271,4 +274,15 @@ def test_rows_that_were_added_in_front_between_two_runs_repeat_nothing(culvert, 
     outage.mend()
     outage.items[:0] = rows(3, start=500)
     culvert.run(config)
+    assert lines(culvert) == rows(100)
+
+
+def test_redrive_goes_on_from_the_page_that_failed(culvert, serve):
+    outage = Outage(serve)
+    config = pipeline(outage.api, "cursor", to="o.jsonl", on_error={"dead_letter": "dead.csv"})
+    config["streams"]["rows"]["from"] = {"records": [1]}
+    config["streams"]["rows"]["on_error"]["accept"] = 1
+    culvert.run(config)
+    outage.mend()
+    culvert("redrive", "p.yaml")
     assert lines(culvert) == rows(100)

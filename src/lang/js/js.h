@@ -14,7 +14,6 @@
 
 #define CV_JS_DEFAULT_TIMEOUT CV_LIMIT(5 * CV_SECOND, 50 * CV_MILLISECOND)
 #define CV_JS_DEFAULT_MEMORY (CV_LIMIT(512, 8) * CV_MIB)
-#define CV_JS_MAX_FILE_BYTES (128 * CV_MIB)
 #define CV_JS_STACK_BYTES (1 * CV_MIB)
 
 typedef struct cv_js cv_js;
@@ -35,9 +34,6 @@ typedef struct {
 
 void cv_js_value_drop(cv_js_value *value);
 
-/* Fills *source from a file, whose path stands at named_at. The text lives in the arena. */
-bool cv_js_read_file(cv_arena *arena, const char *path, cv_pos named_at, cv_source *source,
-                     cv_err *err);
 /* Parses the script without running it. Errors here and below have their place in the source. */
 bool cv_js_compile(cv_arena *arena, const cv_source *source, const cv_js_options *options,
                    cv_js **out, cv_err *err);

@@ -135,18 +135,6 @@ static cv_js *create(cv_arena *arena, const cv_js_options *options) {
     return js;
 }
 
-bool cv_js_read_file(cv_arena *arena, const char *path, cv_pos named_at, cv_source *source,
-                     cv_err *err) {
-    CV_AUTO(cv_buf) bytes = {0};
-    if (!cv_file_read(path, CV_JS_MAX_FILE_BYTES, &bytes, err)) {
-        err->pos = named_at;
-        return false;
-    }
-    cv_str text = cv_without_bom(cv_buf_str(&bytes));
-    *source = (cv_source){{cv_arena_str(arena, text), text.len}, .start = {path, 1, 1}};
-    return true;
-}
-
 bool cv_js_compile(cv_arena *arena, const cv_source *source, const cv_js_options *options,
                    cv_js **out, cv_err *err) {
     cv_js *js = create(arena, options);

@@ -1,4 +1,5 @@
 /* The processor custom.javascript: process(rec) gives the record back, or null to drop it. */
+#include "base/file.h"
 #include "lang/js/opencdc.h"
 #include "step/opencdc/opencdc.h"
 
@@ -24,8 +25,8 @@ static bool prepare(cv_decoder *d, const cv_node *node, void *handle, cv_err *er
     s->options.log = d->log;
     if (!s->path == !s->source.text.ptr)
         return cv_fail_at(err, node->pos, "give either 'script' or 'script.path'");
-    return (!s->path || cv_js_read_file(d->arena, s->path, cv_node_get(node, "script.path")->pos,
-                                        &s->source, err)) &&
+    return (!s->path || cv_source_read(d->arena, s->path, cv_node_get(node, "script.path")->pos,
+                                       &s->source, err)) &&
            cv_record_script_load(d->arena, &s->source, s->options, "process", &s->script, err);
 }
 

@@ -85,7 +85,7 @@ static const cv_field fields[] = {
 
 bool cv_kafka_is_topic(cv_str name) {
     for (size_t i = 0; i < name.len; i++)
-        if (!isalnum((uint8_t)name.ptr[i]) && !memchr("._-", name.ptr[i], 3))
+        if (!isalnum((uint8_t)name.ptr[i]) && !(name.ptr[i] && strchr("._-", name.ptr[i])))
             return false;
     return name.len > 0 && name.len <= LONGEST_TOPIC;
 }

@@ -1,5 +1,6 @@
 /* The script store's own flavour: request(position) and parse(response, position). */
 #include "base/encode.h"
+#include "base/file.h"
 #include "codec/format.h"
 #include "http/url.h"
 #include "store/script/script.h"
@@ -24,8 +25,8 @@ static bool load(cv_decoder *d, cv_script_options *options, cv_err *err) {
     script *s = options->script = CV_ARENA_NEW(d->arena, script);
     s->options = options;
     if ((options->file &&
-         !cv_js_read_file(d->arena, options->file, cv_node_get(options->node, "file")->pos,
-                          &options->source, err)) ||
+         !cv_source_read(d->arena, options->file, cv_node_get(options->node, "file")->pos,
+                         &options->source, err)) ||
         !cv_js_compile(d->arena, &options->source, &options->js, &s->js, err))
         return false;
     cv_arena_defer(d->arena, release, s);

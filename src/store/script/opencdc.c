@@ -2,6 +2,7 @@
  * getRequestData and parseResponse. A position is the base64 of its record's. */
 #include "lang/js/opencdc.h"
 #include "base/encode.h"
+#include "base/file.h"
 #include "http/url.h"
 #include "store/script/script.h"
 
@@ -53,7 +54,7 @@ static bool load_script(cv_decoder *d, const source *s, const char *key, const c
     cv_source text = {0};
     const cv_node *node = cv_node_get(s->options->opencdc, key);
     return !path ||
-           (cv_js_read_file(d->arena, path, node->pos, &text, err) &&
+           (cv_source_read(d->arena, path, node->pos, &text, err) &&
             cv_record_script_load(d->arena, &text, s->options->js, function, out, err)) ||
            cv_wrap(err, "%s", cv_node_label(node));
 }
