@@ -72,7 +72,7 @@ static void try_secret(fuzz_case *c, cv_str text, cv_str secret) {
     cv_secrets_add(&secrets, secret);
     cv_secrets_hide(&secrets, text, &spelling);
     cv_secrets_reveal(&secrets, cv_buf_str(&spelling), &c->out);
-    if (!secret.len || !cv_utf8_valid(secret))
+    if (secret.len < 6 || !cv_utf8_valid(secret)) /* a shorter one is found only as a word */
         return;
     spelling.len = 0;
     cv_percent_encode(secret, "", &spelling);
