@@ -8,9 +8,9 @@
 #include "lang/go/time.h"
 #include "lang/limit.h"
 
-#define CV_GT_MAX_TEXT_BYTES (CV_LIMIT(128, 1) * CV_MIB)   /* the output, or any one string */
-#define CV_GT_MAX_MEMORY_BYTES (CV_LIMIT(512, 2) * CV_MIB) /* all values made between two resets   \
-                                                            */
+/* The output, or any one string; and all the values made between two resets. */
+#define CV_GT_MAX_TEXT_BYTES (CV_LIMIT(128, 1) * CV_MIB)
+#define CV_GT_MAX_MEMORY_BYTES (CV_LIMIT(512, 2) * CV_MIB)
 enum {
     CV_GT_MAX_NESTING = 200, /* of blocks and parentheses in the source */
     CV_GT_MAX_DEPTH = 3000,  /* of blocks, template calls and values while rendering */
