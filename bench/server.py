@@ -68,7 +68,7 @@ def serve(data: Dataset, folder: Path, delay: float, locations: str) -> Iterator
                    location = {later} {{ internal; {send} }}"""
 
     http = f"""
-        sendfile on; tcp_nopush on; keepalive_requests 100000000; client_max_body_size 0;
+        sendfile on; keepalive_requests 100000000; client_max_body_size 0;
         {lookups(data, url)}
         server {{
             listen 127.0.0.1:{port} backlog=4096; root "{data.folder}";
