@@ -155,6 +155,15 @@ static void restore_pass(cv_flow *flow, yyjson_val *pass) {
     }
     cv_err ignored; /* a new pass fetches again what this one cannot restore */
     flow->run->must_start_over |= !restore_body(flow, cv_saved(pass, "now"), &ignored);
+    if (flow->parked.count && flow->finished)
+        cv_say(flow->run->log, CV_LOG_ERROR,
+               "%s: this run only publishes the last one, in which inputs failed; run it again to "
+               "try them",
+               flow->stream->name);
+    if (flow->unaccepted)
+        cv_say(flow->run->log, CV_LOG_ERROR,
+               "%s: records failed in the interrupted run that this one goes on from",
+               flow->stream->name);
 }
 
 static bool restore_flow(cv_run *run, cv_flow *flow, cv_err *err) {

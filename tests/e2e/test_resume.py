@@ -210,6 +210,30 @@ def test_an_outage_does_not_replace_the_last_good_file(culvert, serve, failing, 
         assert [record["id"] for record in lines(culvert)] == want
 
 
+@pytest.mark.parametrize(
+    ("on_error", "cause"),
+    [({}, "inputs failed; run it again"), ({"dead_letter": "dead.jsonl"}, "records failed in the")],
+)
+def test_a_run_that_only_publishes_names_earlier_failures(culvert, serve, on_error, cause):
+    failing, obstacle = {"/2"}, culvert.folder / "o.jsonl"
+
+    def reply(request):
+        if request.path == "/4" and failing:
+            obstacle.mkdir()  # no file can be renamed onto it
+        return Reply("gone", 404) if request.path in failing else [{"id": int(request.path[1:])}]
+
+    culvert.write("in.jsonl", "1\n2\n3\n4\n")
+    stream = {"from": "in.jsonl", "request": serve(reply).url + "/{{input}}", "on_error": on_error}
+    config = {"streams": {"s": stream}, "to": "o.jsonl"}
+    culvert.run(config, status=1)
+    obstacle.rmdir()
+    failing.clear()
+    assert cause in culvert.run(config, "-q", status=1).stderr
+    assert [record["id"] for record in lines(culvert)] == [1, 3, 4]
+    culvert.run(config)
+    assert sorted(record["id"] for record in lines(culvert)) == [1, 2, 3, 4]
+
+
 @pytest.mark.parametrize("store", ["dead.jsonl", "dead.csv", "sqlite:dead.db"])
 def test_redrive_tries_failed_inputs_again(culvert, serve, store):
     failing = {2, 3}
