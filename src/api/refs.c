@@ -29,30 +29,13 @@ static bool read_nodes(cv_refs *refs, const char *path, const cv_node **out, cv_
     return true;
 }
 
-static void merge_mapping(cv_arena *arena, cv_node *into, const cv_node *from) {
-    CV_EACH (entry, from->kind == CV_MAP ? from : NULL)
-        if (!cv_node_get(into, entry->key))
-            cv_node_add(into, entry->key, cv_node_copy(arena, entry));
-}
-
 /* Documents that were written by hand use YAML 1.1's '<<'. */
 static void apply_merge_keys(cv_arena *arena, cv_node *node) {
     for (cv_node *child = node->child; child; child = child->next)
         apply_merge_keys(arena, child);
     const cv_node *merged = cv_node_get(node, "<<");
-    if (!merged)
-        return;
-    cv_node *entry = node->child;
-    node->child = node->last = NULL;
-    node->count = 0;
-    for (cv_node *next; entry; entry = next) {
-        next = entry->next;
-        if (entry != merged)
-            cv_node_add(node, entry->key, entry);
-    }
-    merge_mapping(arena, node, merged);
-    CV_EACH (item, merged->kind == CV_LIST ? merged : NULL)
-        merge_mapping(arena, node, item);
+    if (merged)
+        cv_node_merge(arena, node, merged);
 }
 
 static bool parse_nodes(ref_file *file, cv_err *err) {

@@ -66,6 +66,26 @@ cv_node *cv_node_copy(cv_arena *arena, const cv_node *node) {
     return copy;
 }
 
+static void merge_mapping(cv_arena *arena, cv_node *into, const cv_node *from) {
+    CV_EACH (entry, from->kind == CV_MAP ? from : NULL)
+        if (!cv_node_get(into, entry->key))
+            cv_node_add(into, entry->key, cv_node_copy(arena, entry));
+}
+
+void cv_node_merge(cv_arena *arena, cv_node *node, const cv_node *merged) {
+    cv_node *entry = node->child;
+    node->child = node->last = NULL;
+    node->count = 0;
+    for (cv_node *next; entry; entry = next) {
+        next = entry->next;
+        if (entry != merged)
+            cv_node_add(node, entry->key, entry);
+    }
+    merge_mapping(arena, node, merged);
+    CV_EACH (item, merged->kind == CV_LIST ? merged : NULL)
+        merge_mapping(arena, node, item);
+}
+
 /* YAML also allows 0x1F, 0o17, 0b11, +1, .5 and 5. */
 static void write_number(cv_str text, cv_buf *out) {
     if (cv_json_is_number_text(text)) {

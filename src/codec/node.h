@@ -47,6 +47,9 @@ cv_node *cv_node_put(cv_arena *arena, cv_node *parent, const char *key, cv_node_
                      const char *text);
 /* Deep. Adding the copy under another key keeps the old one as written_as. */
 cv_node *cv_node_copy(cv_arena *arena, const cv_node *node);
+/* YAML 1.1's merge: replaces merged, an entry of node, with the entries of the mapping or list of
+ * mappings that it holds. Keys that node already has win. */
+void cv_node_merge(cv_arena *arena, cv_node *node, const cv_node *merged);
 
 /* Compact JSON. Numbers keep their text where JSON allows it; .inf and .nan are null. */
 void cv_node_write_json(const cv_node *node, cv_buf *out);

@@ -218,21 +218,8 @@ static void merge_keys(cv_arena *arena, cv_node *node) {
     for (cv_node *child = node->child; child; child = child->next)
         merge_keys(arena, child);
     const cv_node *merged = cv_node_get(node, "<<");
-    if (!merged || merged->kind < CV_LIST)
-        return;
-    cv_node *own = node->child;
-    node->child = node->last = NULL;
-    node->count = 0;
-    for (cv_node *next; own; own = next) {
-        next = own->next;
-        if (own != merged)
-            cv_node_add(node, own->key, own);
-    }
-    for (const cv_node *map = merged->kind == CV_LIST ? merged->child : merged; map;
-         map = merged->kind == CV_LIST ? map->next : NULL)
-        CV_EACH (entry, map)
-            if (entry->key && !cv_node_get(node, entry->key))
-                cv_node_add(node, entry->key, cv_node_copy(arena, entry));
+    if (merged && merged->kind >= CV_LIST)
+        cv_node_merge(arena, node, merged);
 }
 
 static const char *name_of(cv_decoder *d, const cv_node *recipe) {
