@@ -96,10 +96,11 @@ struct cv_flow {
     cv_table parked_cursors; /* for each, whether a pass from its start is parked */
     CV_VEC(cv_fetch *) fetches, spares;
     size_t page_bytes; /* in pages that wait for an older fetch */
+    uint64_t sheets_given;
 
     /* Saved in the state. */
     uint64_t run_id;
-    int64_t next_ordinal, sheets_given, failures, unanswered;
+    int64_t next_ordinal, failures, unanswered;
     CV_VEC(cv_cursor_entry) cursors;
     cv_table cursor_index;
     cv_batch owed;            /* letters of rejected items, which the next pass tries first */
@@ -115,6 +116,14 @@ struct cv_flow {
     cv_target letter_target;
     cv_batch letters;
 };
+
+/* What must follow an attempt. Where several reasons meet, the last of these wins. */
+typedef enum {
+    CV_THEN_END,
+    CV_THEN_NEW_PASS, /* it only publishes the last run's, which left work or had other settings */
+    CV_THEN_START_OVER, /* the saved passes cannot be gone on with */
+    CV_THEN_REPLACE,    /* the state names a restart that is not done, which the lanes must know */
+} cv_sequel;
 
 struct cv_run {
     const cv_plan *plan;
@@ -134,10 +143,9 @@ struct cv_run {
     /* How this attempt treats the saved state. */
     bool drop_passes;
     bool *replacing; /* for each stream: a restart has yet to replace what it had appended */
-    bool must_start_over, must_replace; /* what it has found that the next attempt must do */
-    bool only_publishes; /* the last run's pass, which left work or had other settings; a new
-                            attempt follows */
-    bool stopping;       /* finish what is in hand, save, and end */
+    cv_sequel sequel;
+
+    bool stopping; /* finish what is in hand, save, and end */
     bool limit_reached;
     bool limit_cut_item; /* not all the records of the last item were written */
     bool ending;
@@ -168,9 +176,18 @@ static inline bool *cv_flow_replacing(const cv_flow *flow) {
     return &flow->run->replacing[flow - flow->run->flows];
 }
 
+static inline void cv_run_then(cv_run *run, cv_sequel sequel) {
+    run->sequel = CV_MAX(run->sequel, sequel);
+}
+
+/* Nothing that this attempt does may be saved. */
+static inline bool cv_run_is_void(const cv_run *run) {
+    return run->sequel >= CV_THEN_START_OVER;
+}
+
 /* No more items may be handled. */
 static inline bool cv_run_halted(const cv_run *run) {
-    return run->broken || run->limit_reached || run->must_start_over;
+    return run->broken || run->limit_reached || cv_run_is_void(run);
 }
 
 /* wiring.c */
@@ -194,6 +211,8 @@ bool cv_flow_is_drained(const cv_flow *flow);
 void cv_flow_fail(cv_flow *flow, const cv_err *cause);
 /* Ends the flow, and those that feed it. */
 void cv_flow_abandon(cv_flow *flow);
+/* For a saved page that cannot be gone on from: what an earlier run staged must not stay. */
+void cv_flow_lose_place(cv_flow *flow);
 /* Puts the tasks of its fetches back in the queue, each with its progress. */
 void cv_flow_recall_fetches(cv_flow *flow);
 void cv_flow_add_input(cv_flow *flow, cv_str json);

@@ -133,7 +133,7 @@ static void start_over(cv_fetch *fetch) {
            "%s: cannot go on from where it stopped, so it starts again: %s", flow->stream->name,
            fetch->failure.text);
     end(fetch, false);
-    flow->run->must_start_over = flow->books->resumed && !flow->group->live;
+    cv_flow_lose_place(flow);
     if (fetch->cursor) /* what is written stays, unless the whole run starts over */
         cv_flow_finish_cursor(flow, fetch->cursor_id, fetch->cursor, false);
     free(fetch->task->progress);

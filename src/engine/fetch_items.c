@@ -25,7 +25,7 @@ static bool give_sheet(cv_fetch *fetch, cv_sheet *sheet) {
     cv_flow *flow = fetch->flow;
     cv_run *run = flow->run;
     if (!sheet->serial)
-        sheet->serial = (uint64_t)++flow->sheets_given;
+        sheet->serial = ++flow->sheets_given;
     cv_scope scope = {.input = fetch->input.root,
                       .page = sheet->serial,
                       .response = response_of,
@@ -139,8 +139,7 @@ bool cv_fetch_load_progress(cv_fetch *fetch, yyjson_val *progress) {
         !cv_secrets_reveal(&fetch->flow->run->log->secrets,
                            cv_json_str(cv_saved(progress, "token")), &place->token)) {
         place->token.len = 0;
-        fetch->flow->run->must_start_over =
-            fetch->flow->books->resumed && !fetch->flow->group->live;
+        cv_flow_lose_place(fetch->flow);
         return false;
     }
     for (size_t i = 0; i < CV_COUNT(place_numbers); i++)

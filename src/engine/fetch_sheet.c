@@ -5,6 +5,7 @@
 #include "detect/more.h"
 #include "detect/provisional.h"
 #include "http/url.h"
+#include "items/items.h"
 
 static bool try_test(const cv_jsonpath *test, yyjson_val *root, bool *holds, cv_err *err) {
     return !test || !root || cv_jsonpath_test(test, root, holds, err) ||
@@ -39,12 +40,12 @@ static bool passes_tests(cv_fetch *fetch, yyjson_val *root) {
     CV_AUTO(cv_buf) why = {0};
     bool to_retry = false, is_error = false, is_ready = false;
     cv_err err;
-    if (!try_test(stream->retry_when, root, &to_retry, &err) ||
-        !try_test(stream->fail_when, root, &is_error, &err) ||
-        !try_test(stream->wait.until, root, &is_ready, &err)) {
-        cv_fetch_fail(fetch, err.text);
-    } else if (provisional) {
+    if (provisional) {
         cv_fetch_retry(fetch, provisional);
+    } else if (!try_test(stream->retry_when, root, &to_retry, &err) ||
+               !(to_retry || try_test(stream->fail_when, root, &is_error, &err)) ||
+               !(to_retry || is_error || try_test(stream->wait.until, root, &is_ready, &err))) {
+        cv_fetch_fail(fetch, err.text);
     } else if (to_retry) {
         cv_buf_printf(&why, "retry_when holds (%s)", cv_jsonpath_text(stream->retry_when));
         cv_fetch_retry(fetch, why.ptr);
@@ -70,8 +71,7 @@ static bool has_items_path(cv_fetch *fetch, const cv_rule *rule, const cv_page_f
                                        : may_be_missing))
         return true;
     CV_AUTO(cv_buf) why = {0};
-    cv_buf_printf(&why, "the items path %s finds %s; ",
-                  rule->items.path ? cv_jsonpath_text(rule->items.path) : "$",
+    cv_buf_printf(&why, "the items path %s finds %s; ", cv_items_path_text(rule->items.path),
                   facts->found == CV_ITEMS_NULL ? "null" : "nothing");
     cv_describe_arrays(facts->root, &why);
     cv_fetch_fail(fetch, cv_buf_cstr(&why));

@@ -95,6 +95,11 @@ void cv_flow_abandon(cv_flow *flow) {
     }
 }
 
+void cv_flow_lose_place(cv_flow *flow) {
+    if (flow->books->resumed && !flow->group->live)
+        cv_run_then(flow->run, CV_THEN_START_OVER);
+}
+
 void cv_flow_fail(cv_flow *flow, const cv_err *cause) {
     cv_err named = *cause;
     cv_wrap(&named, "%s", flow->stream->name);

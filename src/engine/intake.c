@@ -93,7 +93,7 @@ static void start_over(cv_flow *flow) {
     cv_say(flow->run->log, CV_LOG_WARNING,
            "%s: %s has changed since the last run stopped, so it starts again", flow->stream->name,
            flow->stream->source->label);
-    flow->run->must_start_over = true;
+    cv_run_then(flow->run, CV_THEN_START_OVER);
 }
 
 /* Returns whether the next record is one that the last run had not taken. */

@@ -154,7 +154,7 @@ cv_debt cv_flow_owe_item(cv_flow *flow, const cv_fault *fault) {
     const cv_outlet *outlet = flow->ports.at[0]->outlet;
     /* Tried late, the item could overwrite a newer row. Its request gives it as it is then. */
     bool may_go_stale =
-        (outlet->key.count || outlet->graph) && !cv_flow_appends(flow) && !flow->stream->writes;
+        cv_outlet_is_keyed(outlet) && !cv_flow_appends(flow) && !flow->stream->writes;
     if (!cv_state_is_kept(&flow->run->state) || flow->failed || flow->run->redrive ||
         flow->owed.text.len > OWED_MAX_BYTES || (may_go_stale && !flow->stream->request))
         return CV_OWES_NOTHING;

@@ -171,7 +171,7 @@ void cv_run_pass_turn(cv_run *run) {
 }
 
 static bool upserts(const cv_port *port, const cv_sink *sink) {
-    return sink->type->has_tables && (port->outlet->key.count || port->outlet->graph);
+    return sink->type->has_tables && cv_outlet_is_keyed(port->outlet);
 }
 
 bool cv_flow_appends(const cv_flow *flow) {

@@ -185,11 +185,11 @@ static bool restore_pass(cv_flow *flow, yyjson_val *pass, cv_err *err) {
     if (!restore_body(flow, cv_saved(pass, "now"), err)) {
         if (flow->finished)
             return false;
-        flow->run->must_start_over = true; /* a new pass fetches it again */
+        cv_run_then(flow->run, CV_THEN_START_OVER); /* a new pass fetches it again */
     }
     if (flow->finished && (flow->parked.count || flow->owed.records.count || flow->group->tainted ||
                            !has_same_settings(flow, pass)))
-        flow->run->only_publishes = true;
+        cv_run_then(flow->run, CV_THEN_NEW_PASS);
     else if (flow->unaccepted)
         cv_say(flow->run->log, CV_LOG_ERROR,
                "%s: records failed in the interrupted run that this one goes on from",
@@ -206,8 +206,10 @@ static bool restore_flow(cv_run *run, cv_flow *flow, cv_err *err) {
     if (kept)
         cv_json_write(&flow->kept, kept);
     /* A restart replaces what was appended, however many runs it takes. */
-    if (cv_saved(kept, "replacing") && !*cv_flow_replacing(flow))
-        run->must_start_over = run->must_replace = *cv_flow_replacing(flow) = true;
+    if (cv_saved(kept, "replacing") && !*cv_flow_replacing(flow)) {
+        *cv_flow_replacing(flow) = true;
+        cv_run_then(run, CV_THEN_REPLACE);
+    }
     if (!(pass && can_go_on(run, flow->group) ? restore_pass(flow, pass, err)
                                               : restore_body(flow, kept, err)))
         return false;
@@ -236,10 +238,9 @@ static bool begin_lane(cv_run *run, cv_sink *sink, size_t index, cv_err *err) {
     } else if (is_gone) {
         cv_say(run->log, CV_LOG_WARNING,
                "what the last run had staged of %s is gone, so it starts again", cv_buf_cstr(&key));
-        run->must_start_over = true;
+        cv_run_then(run, CV_THEN_START_OVER);
     }
-    return !lost || run->must_start_over ||
-           sink->type->begin(sink->handle, index, NULL, &lost, err);
+    return !lost || cv_run_is_void(run) || sink->type->begin(sink->handle, index, NULL, &lost, err);
 }
 
 bool cv_run_resume(cv_run *run, cv_err *err) {
@@ -252,7 +253,7 @@ bool cv_run_resume(cv_run *run, cv_err *err) {
         if (!restore_flow(run, flow, err))
             return false;
     for (size_t i = 0; i < run->sinks.count; i++)
-        for (size_t lane = 0; lane < run->sinks.at[i]->lanes.count && !run->must_start_over; lane++)
+        for (size_t lane = 0; lane < run->sinks.at[i]->lanes.count && !cv_run_is_void(run); lane++)
             if (!begin_lane(run, run->sinks.at[i], lane, err))
                 return false;
     cv_json_drop(&run->state.loaded);

@@ -116,15 +116,15 @@ static void forget_marks(cv_run *run) {
 static void end(cv_run *run) {
     cv_err err;
     run->ending = true;
-    if (run->broken || run->must_start_over)
+    if (run->broken || cv_run_is_void(run))
         return;
     if (run->limit_reached)
         CV_EACH_FLOW (flow, run)
             cut_short(flow);
+    /* With records held, the state would pass some that were never written. */
     if (!run->ports_holding || run->limit_reached)
         cv_run_checkpoint(run);
-    else if (!cv_run_settle_sinks(run,
-                                  &err)) /* the state would pass records that were never written */
+    else if (!cv_run_settle_sinks(run, &err))
         cv_run_break(run, &err);
     if (run->redrive && !run->broken)
         cv_redrive_finish(run);
@@ -166,17 +166,17 @@ static cv_run_outcome attempt(cv_run *run, cv_books *books) {
         cv_say_err(run->log, CV_LOG_ERROR, &err);
         CV_EACH_FLOW (flow, run)
             flow->books->ran = false;
-        run->only_publishes = false; /* another attempt would fail in the same way */
+        run->sequel = CV_THEN_END; /* another attempt would fail in the same way */
         return CV_RUN_FAILED;
     }
     /* The first checkpoint saves the run's id before any write carries it, and ends a publish
      * that the last run had begun. */
-    if (!run->must_start_over && cv_state_is_kept(&run->state))
-        cv_run_checkpoint(run);
-    if (run->only_publishes)
-        return CV_RUN_FAILED;
     if (!cv_state_is_kept(&run->state))
         run->next_checkpoint = cv_now() + run->checkpoint_every;
+    else if (!cv_run_is_void(run))
+        cv_run_checkpoint(run);
+    if (run->sequel != CV_THEN_END)
+        return CV_RUN_FAILED;
     loop(run);
     end(run);
     return judge(run);
@@ -200,14 +200,15 @@ cv_run_outcome cv_run_plan(const cv_plan *plan, const cv_run_options *options, c
                       .drop_passes = drop_passes,
                       .replacing = replacing};
         cv_run_outcome outcome = attempt(&run, books);
-        bool goes_again = (run.must_start_over || run.only_publishes) && !run.broken;
-        if (goes_again)
+        cv_sequel sequel = run.broken ? CV_THEN_END : run.sequel;
+        if (sequel != CV_THEN_END)
             restart_steps(&run);
         cv_run_unwire(&run);
-        if (!goes_again)
+        if (sequel == CV_THEN_END)
             return outcome;
-        drop_passes |= run.must_start_over && !run.must_replace;
-        if (!run.must_start_over) /* it has published, so the state must say anew which are left */
+        drop_passes |= sequel == CV_THEN_START_OVER;
+        if (sequel ==
+            CV_THEN_NEW_PASS) /* it has published, so the state must say anew which are left */
             memset(replacing, false, plan->stream_count);
     }
 }

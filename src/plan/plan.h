@@ -67,6 +67,11 @@ typedef struct {
     bool graph;
 } cv_outlet;
 
+/* A later record can then take the place of an earlier one. */
+static inline bool cv_outlet_is_keyed(const cv_outlet *outlet) {
+    return outlet->key.count || outlet->graph;
+}
+
 typedef enum { CV_USE, CV_SKIP, CV_RETRY, CV_FAIL } cv_response_action;
 
 /* What is done with replies of some statuses. */

@@ -106,8 +106,7 @@ static bool check_table_keys(const cv_stream *stream, cv_err *err) {
         return true;
     for (const cv_rule *rule = stream->rules; rule < stream->rules + stream->rule_count; rule++)
         for (size_t i = 0; i < rule->outlet->sink_count; i++)
-            if (rule->outlet->sinks[i]->type->sink->has_tables && !rule->outlet->key.count &&
-                !rule->outlet->graph)
+            if (rule->outlet->sinks[i]->type->sink->has_tables && !cv_outlet_is_keyed(rule->outlet))
                 return cv_fail_at(
                     err, stream->node->key_pos,
                     "a table that is fed from %s needs a 'key', as messages can come twice",
