@@ -1,5 +1,6 @@
 #include "api/reader.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 const char *const cv_api_type_names[] = {"any",   "string", "integer", "number", "boolean",
@@ -36,14 +37,14 @@ static void release_table(void *table) {
     cv_table_drop(table);
 }
 
-static cv_table *new_table(cv_arena *arena) {
+cv_table *cv_api_table_new(cv_arena *arena) {
     cv_table *table = CV_ARENA_NEW(arena, cv_table);
     cv_arena_defer(arena, release_table, table);
     return table;
 }
 
 static void index_operations(cv_api *api) {
-    api->places = new_table(api->arena);
+    api->places = cv_api_table_new(api->arena);
     for (size_t i = 0; i < api->operation_count; i++) {
         uint64_t name = cv_hash(cv_str_of(api->operations[i].name), 0);
         const uint64_t *earlier = cv_table_find(api->places, name);
@@ -155,20 +156,40 @@ cv_node *cv_api_layer_settings(cv_arena *arena, const cv_node *under, const cv_n
     return map;
 }
 
-void cv_api_fields_index(cv_arena *arena, cv_api_fields *fields) {
+uint64_t cv_api_field_key(cv_api_place in, cv_str name) {
+    if (in != CV_API_HEADER)
+        return cv_hash(name, in);
+    CV_AUTO(cv_buf) lower = {0};
+    for (size_t i = 0; i < name.len; i++)
+        cv_buf_addc(&lower, (char)tolower((unsigned char)name.ptr[i]));
+    return cv_hash(cv_buf_str(&lower), in);
+}
+
+static cv_table *index_for(cv_arena *arena, size_t count) {
     enum { MOST_SEARCHED = 16 };
-    if (fields->count <= MOST_SEARCHED)
-        return;
-    cv_table *places = new_table(arena);
+    return count > MOST_SEARCHED ? cv_api_table_new(arena) : NULL;
+}
+
+static void index_field(cv_api_fields *fields, size_t place) {
+    const cv_api_field *field = &fields->at[place];
+    if (fields->places)
+        cv_table_put(fields->places, cv_api_field_key(field->in, cv_str_of(field->name)), place);
+}
+
+cv_api_fields cv_api_fields_new(cv_arena *arena, size_t most) {
+    return (cv_api_fields){CV_ARENA_ARRAY(arena, cv_api_field, most), 0, index_for(arena, most)};
+}
+
+void cv_api_fields_index(cv_arena *arena, cv_api_fields *fields) {
+    fields->places = index_for(arena, fields->count);
     for (size_t i = 0; i < fields->count; i++)
-        cv_table_put(places, cv_hash(cv_str_of(fields->at[i].name), 0), i);
-    fields->places = places;
+        index_field(fields, i);
 }
 
 cv_api_field *cv_api_field_named(cv_api_fields fields, cv_api_place in, cv_str name) {
     if (fields.places) {
-        const uint64_t *place = cv_table_find(fields.places, cv_hash(name, 0));
-        return place && in == CV_API_BODY ? &fields.at[*place] : NULL;
+        const uint64_t *place = cv_table_find(fields.places, cv_api_field_key(in, name));
+        return place ? &fields.at[*place] : NULL;
     }
     const char *initial = name.len ? name.ptr : "";
     for (size_t i = 0; i < fields.count; i++)
@@ -193,7 +214,9 @@ cv_api_field cv_api_field_new(const char *name, cv_api_place in) {
 
 void cv_api_fields_put(cv_api_fields *fields, cv_api_field field) {
     cv_api_field *earlier = cv_api_field_named(*fields, field.in, cv_str_of(field.name));
-    *(earlier ? earlier : &fields->at[fields->count++]) = field;
+    size_t place = earlier ? (size_t)(earlier - fields->at) : fields->count++;
+    fields->at[place] = field;
+    index_field(fields, place);
 }
 
 bool cv_api_next_placeholder(cv_str *path, cv_str *text, cv_str *name) {
@@ -211,7 +234,7 @@ void cv_api_match_path(cv_arena *arena, cv_api_operation *operation) {
     cv_str rest = cv_str_of(operation->path), text, name;
     while (cv_api_next_placeholder(&rest, &text, &name))
         most++;
-    cv_api_fields all = {CV_ARENA_ARRAY(arena, cv_api_field, most), 0};
+    cv_api_fields all = cv_api_fields_new(arena, most);
     for (rest = cv_str_of(operation->path); cv_api_next_placeholder(&rest, &text, &name);) {
         const cv_api_field *known = cv_api_field_named(declared, CV_API_PATH, name);
         cv_api_field field =
@@ -221,7 +244,7 @@ void cv_api_match_path(cv_arena *arena, cv_api_operation *operation) {
     }
     for (size_t i = 0; i < declared.count; i++)
         if (declared.at[i].in != CV_API_PATH)
-            all.at[all.count++] = declared.at[i];
+            cv_api_fields_put(&all, declared.at[i]);
     operation->parameters = all;
 }
 

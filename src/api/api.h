@@ -65,7 +65,7 @@ typedef struct {
 typedef struct {
     cv_api_field *at;
     size_t count;
-    const cv_table *places; /* of many members of an object, by their names' hashes; or NULL */
+    cv_table *places; /* by cv_api_field_key, where there are many; or NULL */
 } cv_api_fields;
 
 /* Schemas may form cycles. Zero is any value. */

@@ -141,30 +141,35 @@ static bool compile_body(cv_decoder *d, const cv_api_content *content, const cv_
            compile_value(d, path ? path : node, argument, err);
 }
 
-const cv_argument *cv_arguments_find(const cv_mapping *mapping, const cv_api_field *field) {
-    for (const cv_argument *at = mapping->arguments; at < mapping->arguments + mapping->count; at++)
-        if (at != mapping->whole_body && at->field.in == field->in &&
-            strcmp(at->field.name, field->name) == 0)
-            return at;
-    return NULL;
+cv_argument *cv_arguments_add(cv_mapping *mapping, cv_api_field field) {
+    cv_table_put(mapping->places, cv_api_field_key(field.in, cv_str_of(field.name)),
+                 mapping->count);
+    mapping->arguments[mapping->count] = (cv_argument){field};
+    return &mapping->arguments[mapping->count++];
+}
+
+const cv_argument *cv_arguments_find(const cv_mapping *mapping, cv_api_place in, cv_str name) {
+    const uint64_t *place = cv_table_find(mapping->places, cv_api_field_key(in, name));
+    return place ? &mapping->arguments[*place] : NULL;
 }
 
 static bool add_argument(cv_decoder *d, cv_mapping *mapping, const cv_node *entry, cv_err *err) {
     const cv_api_content *content = mapping->content;
     const cv_api_field *known = cv_mapping_field(mapping->operation, content, entry->key);
-    cv_argument *argument = &mapping->arguments[mapping->count];
     bool is_whole = !known && content && strcmp(entry->key, "body") == 0;
     if (!known && !is_whole && !(content && cv_str_starts(cv_str_of(entry->key), "body.")))
         return fail_unknown(mapping, entry, err);
-    argument->node = entry;
-    argument->field =
+    cv_api_field field =
         known ? *known
               : cv_api_field_new(entry->key + (is_whole ? 0 : strlen("body.")), CV_API_BODY);
-    if (!is_whole && cv_arguments_find(mapping, &argument->field))
-        return cv_fail_at(err, entry->key_pos, "'%s' is given twice", argument->field.name);
-    mapping->count++;
+    if (!is_whole && cv_arguments_find(mapping, field.in, cv_str_of(field.name)))
+        return cv_fail_at(err, entry->key_pos, "'%s' is given twice", field.name);
+    cv_argument *argument =
+        is_whole ? &mapping->arguments[mapping->count++] : cv_arguments_add(mapping, field);
+    argument->node = entry;
     if (is_whole) {
         mapping->whole_body = argument;
+        argument->field = field;
         argument->field.required = true;
         argument->field.schema = content->schema;
         return compile_body(d, content, entry, argument, err) || cv_wrap(err, "body");
@@ -180,6 +185,7 @@ bool cv_arguments_compile(cv_decoder *d, cv_mapping *mapping, const cv_node *wit
                   (mapping->content ? mapping->content->fields.count : 0);
     mapping->arguments = CV_ARENA_ARRAY(d->arena, cv_argument, most);
     mapping->members = CV_ARENA_ARRAY(d->arena, cv_api_member, most);
+    mapping->places = cv_api_table_new(d->arena);
     CV_EACH (entry, with)
         if (entry->kind != CV_NULL && !add_argument(d, mapping, entry, err))
             return false;

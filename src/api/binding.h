@@ -33,6 +33,7 @@ struct cv_mapping {
     cv_argument *arguments;
     size_t count;
     cv_argument *whole_body;
+    cv_table *places; /* of the other arguments, by cv_api_field_key */
 
     cv_api_member *members;
     cv_buf text, url, query, cookies;
@@ -46,4 +47,6 @@ const cv_api_content *cv_arguments_content(const cv_api_operation *operation, co
                                            cv_str content_type);
 /* with may be NULL. It leaves room for an argument for each other parameter and field. */
 bool cv_arguments_compile(cv_decoder *d, cv_mapping *mapping, const cv_node *with, cv_err *err);
-const cv_argument *cv_arguments_find(const cv_mapping *mapping, const cv_api_field *field);
+cv_argument *cv_arguments_add(cv_mapping *mapping, cv_api_field field);
+/* NULL if there is none. */
+const cv_argument *cv_arguments_find(const cv_mapping *mapping, cv_api_place in, cv_str name);

@@ -44,13 +44,6 @@ static bool evaluate(cv_mapping *mapping, cv_argument *argument, const cv_render
            fail_missing(mapping, argument, err);
 }
 
-static const cv_argument *path_argument(const cv_mapping *mapping, cv_str name) {
-    const cv_argument *argument = mapping->arguments;
-    while (argument->field.in != CV_API_PATH || !cv_str_is(name, argument->field.name))
-        argument++; /* it is required, so it is there */
-    return argument;
-}
-
 static bool write_path(cv_mapping *mapping, cv_buf *url, cv_err *err) {
     bool is_plain = mapping->operation->path_is_plain;
     const char *keep = is_plain ? "/!$&'()*+,;=:@" : "/!$&'()*+,;=:@%?";
@@ -58,7 +51,8 @@ static bool write_path(cv_mapping *mapping, cv_buf *url, cv_err *err) {
     if (!is_plain) /* a fragment only tells two operations apart */
         rest = cv_str_cut(&rest, '#');
     while (cv_api_next_placeholder(&rest, &text, &name)) {
-        const cv_argument *argument = path_argument(mapping, name);
+        /* It is required, so it is there. */
+        const cv_argument *argument = cv_arguments_find(mapping, CV_API_PATH, name);
         cv_percent_encode(text, keep, url);
         size_t start = url->len;
         cv_api_write_styled(&argument->field, argument->value, url);

@@ -188,14 +188,13 @@ static bool is_supplied(const cv_api_field *field, const cv_http_config *config,
 static bool complete(cv_mapping *mapping, cv_api_fields fields, const cv_http_config *config,
                      const cv_supplied *supplied, const cv_node *request, cv_err *err) {
     for (const cv_api_field *field = fields.at; field < fields.at + fields.count; field++) {
-        if (!field->required || cv_arguments_find(mapping, field) ||
+        if (!field->required || cv_arguments_find(mapping, field->in, cv_str_of(field->name)) ||
             is_supplied(field, config, supplied, request))
             continue;
         if (!cv_api_preset(field))
             return cv_fail_at(err, mapping->pos, "with: '%s' is missing; %s needs it in the %s",
                               field->name, mapping->operation->name, cv_api_place_names[field->in]);
-        mapping->arguments[mapping->count++] =
-            (cv_argument){*field, .constant = cv_api_preset(field)};
+        cv_arguments_add(mapping, *field)->constant = cv_api_preset(field);
     }
     return true;
 }

@@ -83,8 +83,8 @@ static bool read_parameters(cv_api *api, cv_api_operation *operation, swagger_bo
     yyjson_val *lists[] = {member(api, operation->path_item, "parameters"),
                            member(api, operation->source, "parameters")};
     size_t most = yyjson_arr_size(lists[0]) + yyjson_arr_size(lists[1]);
-    operation->parameters = (cv_api_fields){CV_ARENA_ARRAY(api->arena, cv_api_field, most), 0};
-    swagger->form.at = CV_ARENA_ARRAY(api->arena, cv_api_field, most);
+    operation->parameters = cv_api_fields_new(api->arena, most);
+    swagger->form = cv_api_fields_new(api->arena, most);
     for (size_t i = 0; i < CV_COUNT(lists); i++) {
         if (lists[i] && !yyjson_is_arr(lists[i]) && !yyjson_is_null(lists[i]))
             return cv_fail_at(err, place_of(api, lists[i]), "'parameters' must be a list");

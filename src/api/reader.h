@@ -29,6 +29,12 @@ const cv_api_schema *cv_openapi_schema(cv_api *api, yyjson_val *value);
 /* api.c */
 /* A field with the style that is usual in its place. */
 cv_api_field cv_api_field_new(const char *name, cv_api_place in);
+/* The same for two fields only if they are one parameter or member. */
+uint64_t cv_api_field_key(cv_api_place in, cv_str name);
+/* The arena frees it. */
+cv_table *cv_api_table_new(cv_arena *arena);
+/* None, with room for that many. */
+cv_api_fields cv_api_fields_new(cv_arena *arena, size_t most);
 /* Adds a field in the place of any of its name. The caller has made room. */
 void cv_api_fields_put(cv_api_fields *fields, cv_api_field field);
 /* For the members of an object, once they are all there. */

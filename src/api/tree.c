@@ -115,9 +115,9 @@ static bool inherit(cv_decoder *d, const cv_node *node, branch *at, cv_err *err)
         return true;
     if (!cv_expect(own, CV_MAP, err))
         return cv_wrap(err, "parameters");
-    cv_api_fields all = {CV_ARENA_ARRAY(d->arena, cv_api_field, at->parameters.count + own->count)};
+    cv_api_fields all = cv_api_fields_new(d->arena, at->parameters.count + own->count);
     for (size_t i = 0; i < at->parameters.count; i++)
-        all.at[all.count++] = at->parameters.at[i];
+        cv_api_fields_put(&all, at->parameters.at[i]);
     CV_EACH (entry, own) {
         cv_api_field field = {entry->key};
         if (!decode_parameter(d, entry, at->path, &field, err))

@@ -71,6 +71,19 @@ def test_the_depth_to_which_text_is_converted(culvert, serve, depth, expected):
     assert api.requests[0].json == expected
 
 
+def test_a_with_of_very_many_keys(culvert, serve):
+    api, names = serve(in_turn({})), [f"k{n}" for n in range(40_000)]
+    description = taking(members(**dict.fromkeys(names, COUNT)), api.url)
+    parameters = [{"name": name, "in": "query"} for name in [*names, "q"]]
+    description["paths"]["/x"]["post"]["parameters"] = [*parameters, {"name": "H", "in": "header"}]
+    values = {f"body.{name}": "1" for name in names} | {"q": "2", "h": "3"}
+    stream = {"operation": "POST /x", "with": values}
+    content = {"api": culvert.write("api.json", json.dumps(description)), "streams": {"s": stream}}
+    culvert("run", culvert.write("p.json", json.dumps(content)), **capped(256, 2))
+    (sent,) = api.requests
+    assert (sent.json, sent.query, sent.headers["h"]) == (dict.fromkeys(names, 1), {"q": "2"}, "3")
+
+
 def deep(levels):
     return {"data": deep(levels - 1)} if levels else [{"n": 1}]
 
