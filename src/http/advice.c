@@ -80,6 +80,10 @@ const char *cv_call_advice(const cv_call *call) {
         return advise_on_fault(call->result);
     if (cv_call_was_throttled(call))
         return NULL;
+    /* RFC 6749, 2.3.1: a server need not take the client from the body. */
+    if (call->request.anonymous && cv_str_has(cv_buf_str(&call->body_start), "invalid_client"))
+        return "Check the client under http.auth, and whether the server wants it in the header "
+               "or the body (client_auth)";
     if (status == 401 || status == 403 || cv_call_got_login_page(call))
         return advise_on_refusal(call);
     if (cv_status_is_success(status) && cv_call_got_web_page(call))

@@ -19,7 +19,11 @@ static const char *const client_places[] = {"body", "header", NULL};
     {"params", cv_as_pairs, AT(params), "More form fields", .flags = CV_SECRET_VARIABLES}
 // clang-format on
 
-static void add_if_set(cv_buf *form, const char *name, const char *value) {
+/* RFC 6749, 3.2: no field may go twice, so one in 'params' takes the place of the usual one. */
+static void add_usual(const cv_auth *auth, cv_buf *form, const char *name, const char *value) {
+    for (size_t i = 0; i < auth->params.count; i++)
+        if (strcmp(auth->params.at[i].name, name) == 0)
+            return;
     if (value)
         cv_form_add(form, cv_str_of(name), cv_str_of(value));
 }
@@ -43,14 +47,16 @@ bool cv_oauth_request(const cv_auth *auth, const char *grant, cv_request *out, c
     out->content_type = "application/x-www-form-urlencoded";
     cv_url_add(cv_str_of(auth->token_url), &out->url);
     cv_buf_adds(&out->headers, "Accept: application/json\n");
-    add_if_set(&out->body, "grant_type", grant);
+    add_usual(auth, &out->body, "grant_type", grant);
     if (auth->client_auth == CV_CLIENT_IN_BODY) {
-        add_if_set(&out->body, "client_id", auth->client_id);
-        add_if_set(&out->body, "client_secret", auth->client_secret);
+        add_usual(auth, &out->body, "client_id", auth->client_id);
+        add_usual(auth, &out->body, "client_secret", auth->client_secret);
     }
     for (size_t i = 0; i < auth->params.count; i++)
-        add_if_set(&out->body, auth->params.at[i].name, auth->params.at[i].value);
-    return auth->client_auth == CV_CLIENT_IN_BODY || add_client_header(auth, out, log, err);
+        cv_form_add(&out->body, cv_str_of(auth->params.at[i].name),
+                    cv_str_of(auth->params.at[i].value));
+    return auth->client_auth == CV_CLIENT_IN_BODY || !auth->client_id ||
+           add_client_header(auth, out, log, err);
 }
 
 void cv_oauth_join_scopes(const cv_auth *auth, cv_buf *out) {
@@ -68,9 +74,9 @@ static bool ask_oauth(const cv_auth *auth, const cv_http_config *config, cv_str 
         return false;
     CV_AUTO(cv_buf) scopes = {0};
     cv_oauth_join_scopes(auth, &scopes);
-    add_if_set(&out->body, "scope", scopes.ptr);
-    add_if_set(&out->body, "username", auth->username);
-    add_if_set(&out->body, "password", auth->password);
+    add_usual(auth, &out->body, "scope", scopes.ptr);
+    add_usual(auth, &out->body, "username", auth->username);
+    add_usual(auth, &out->body, "password", auth->password);
     if (auth->refresh_token)
         cv_form_add(&out->body, CV_STR("refresh_token"), refresh_token);
     return true;

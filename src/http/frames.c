@@ -126,14 +126,16 @@ static cv_got begin_frame(cv_frames *frames, const struct wslay_frame_iocb *fram
 static cv_got take_close(cv_frames *frames, cv_str payload, cv_err *err) {
     const uint8_t *bytes = (const uint8_t *)payload.ptr;
     cv_str reason = cv_str_from(payload, 2);
-    if (payload.len == 1 || !cv_utf8_valid(reason))
+    if (payload.len == 1)
         return refuse(frames, WSLAY_CODE_PROTOCOL_ERROR, "it is a malformed close", err);
+    if (!cv_utf8_valid(reason))
+        return refuse(frames, WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA, "its text is not UTF-8", err);
     int code = payload.len ? bytes[0] << 8 | bytes[1] : WSLAY_CODE_NORMAL_CLOSURE;
     cv_frames_send_goodbye(frames);
-    if (code == WSLAY_CODE_NORMAL_CLOSURE || code == WSLAY_CODE_GOING_AWAY)
+    if (!frames->kind && (code == WSLAY_CODE_NORMAL_CLOSURE || code == WSLAY_CODE_GOING_AWAY))
         return CV_GOT_GOODBYE;
-    cv_fail(err, "the server closed the WebSocket with code %d%s%.*s", code, reason.len ? ": " : "",
-            CV_FMT(reason));
+    cv_fail(err, "the server closed the WebSocket %swith code %d%s%.*s",
+            frames->kind ? "inside a message, " : "", code, reason.len ? ": " : "", CV_FMT(reason));
     return CV_GOT_FAULT;
 }
 

@@ -64,6 +64,16 @@ static bool receive(cv_websocket *socket) {
     return total == READ_BYTES;
 }
 
+/* The handshake sets these itself, and offers no extension. */
+static bool is_handshake_header(cv_str name) {
+    static const char *const names[] = {"upgrade", "connection", "sec-websocket-version",
+                                        "sec-websocket-key", "sec-websocket-extensions"};
+    for (size_t i = 0; i < CV_COUNT(names); i++)
+        if (cv_str_is_nocase(name, names[i]))
+            return true;
+    return false;
+}
+
 static void send_handshake(cv_websocket *socket) {
     uint8_t nonce[16] = {0};
     RAND_bytes(nonce, sizeof nonce);
@@ -81,7 +91,8 @@ static void send_handshake(cv_websocket *socket) {
     if (!cv_headers_get(rest, CV_STR("host")).ptr)
         cv_buf_printf(out, "Host: %.*s\r\n", (int)(path.ptr - host), host);
     for (cv_str name, value; cv_headers_next(&rest, &name, &value);)
-        cv_buf_printf(out, "%.*s: %.*s\r\n", CV_FMT(name), CV_FMT(value));
+        if (!is_handshake_header(name))
+            cv_buf_printf(out, "%.*s: %.*s\r\n", CV_FMT(name), CV_FMT(value));
     cv_buf_printf(out,
                   "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: "
                   "13\r\nSec-WebSocket-Key: %s\r\n\r\n",
@@ -98,6 +109,34 @@ static bool accepts_key(cv_websocket *socket) {
                      cv_buf_str(&expected));
 }
 
+static bool is_listed(cv_str headers, const char *wanted, const char *token) {
+    for (cv_str name, value; cv_headers_next(&headers, &name, &value);)
+        while (cv_str_is_nocase(name, wanted) && value.len)
+            if (cv_str_is_nocase(cv_str_trim(cv_str_cut(&value, ',')), token))
+                return true;
+    return false;
+}
+
+/* RFC 6455, 4.1. NULL if the reply is good. */
+static const char *flaw_of_handshake(cv_websocket *socket) {
+    const cv_reply *reply = &socket->call->reply;
+    if (!accepts_key(socket))
+        return "has the wrong key";
+    if (!cv_str_is_nocase(cv_reply_header(reply, "upgrade"), "websocket") ||
+        !is_listed(cv_buf_str(&reply->headers), "connection", "upgrade"))
+        return "lacks 'Upgrade: websocket' or 'Connection: Upgrade'";
+    if (cv_reply_header(reply, "sec-websocket-extensions").len)
+        return "names an extension that was not offered";
+    CV_AUTO(cv_buf) sent = {0};
+    CV_AUTO(cv_buf) protocol = {0};
+    cv_send_headers(socket->call, &sent);
+    cv_buf_add(&protocol, cv_reply_header(reply, "sec-websocket-protocol"));
+    if (protocol.len &&
+        !is_listed(cv_buf_str(&sent), "sec-websocket-protocol", cv_buf_cstr(&protocol)))
+        return "names a subprotocol that was not offered";
+    return NULL;
+}
+
 static void start_frames(cv_websocket *socket) {
     const cv_websocket_config *config = socket->config;
     socket->frames = cv_frames_new(&socket->to_send, config->max_message_bytes);
@@ -105,33 +144,47 @@ static void start_frames(cv_websocket *socket) {
         cv_frames_send_text(socket->frames, cv_str_of(config->send.at[i]));
 }
 
+/* Returns whether the head of the final reply has come. It passes over those such as 103. */
+static bool read_head(cv_websocket *socket) {
+    cv_reply *reply = &socket->call->reply;
+    cv_str rest = cv_buf_str(&socket->received);
+    for (size_t end; (end = cv_str_find(rest, CV_STR("\r\n\r\n"))) != CV_NOT_FOUND;) {
+        for (cv_str head = cv_str_upto(rest, end); head.len;)
+            cv_reply_add_head_line(reply, cv_str_cut(&head, '\n'));
+        rest = cv_str_from(rest, end + 4);
+        if (reply->status == 101 || reply->status / 100 != 1) {
+            cv_buf_consume(&socket->received, socket->received.len - rest.len);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Any other reply than 101 goes to the call, which may follow it or end. */
 static void read_handshake(cv_websocket *socket) {
     cv_call *call = socket->call;
-    cv_str all = cv_buf_str(&socket->received);
-    size_t end = cv_str_find(all, CV_STR("\r\n\r\n"));
-    if (end == CV_NOT_FOUND) {
-        if (all.len > HANDSHAKE_MAX_BYTES)
+    if (!read_head(socket)) {
+        if (socket->received.len > HANDSHAKE_MAX_BYTES)
             cv_call_abort(call, false,
                           "the reply to the WebSocket handshake passes the limit of 1 MiB");
         else if (socket->at_end)
             cv_call_abort(call, false, "no reply to the WebSocket handshake");
         return;
     }
-    for (cv_str head = cv_str_upto(all, end); head.len;)
-        cv_reply_add_head_line(&call->reply, cv_str_cut(&head, '\n'));
-    cv_buf_consume(&socket->received, end + 4);
     if (call->reply.status != 101) {
         cv_buf_set(&call->body_start,
                    cv_str_upto(cv_buf_str(&socket->received), CV_EXCERPT_SOURCE_BYTES));
         socket->key.len = socket->to_send.len = socket->received.len = 0;
         cv_call_take_reply(call);
-    } else if (accepts_key(socket)) {
-        call->head_complete = true;
-        start_frames(socket);
-    } else {
-        cv_call_abort(call, false, "the reply to the WebSocket handshake has the wrong key");
+        return;
     }
+    const char *flaw = flaw_of_handshake(socket);
+    if (flaw) {
+        cv_call_abort(call, false, "the reply to the WebSocket handshake %s", flaw);
+        return;
+    }
+    call->head_complete = true;
+    start_frames(socket);
 }
 
 static void ping_if_due(cv_websocket *socket, cv_nanos *again) {

@@ -127,6 +127,7 @@ def test_a_token_that_is_always_refused_fails_the_run(culvert, serve):
     ("reply", "words"),
     [
         (Reply({"error": "invalid_client"}, 400), "invalid_client"),
+        (Reply({"error": "invalid_client"}, 401), "client_auth"),
         ({"id_token": "can4ry"}, "access_token"),
     ],
 )
@@ -145,6 +146,15 @@ def test_password_grant(culvert, serve):
     assert tokens.requests[0].form == form
     assert tokens.requests[0].headers["authorization"] == basic("app:a%20b")
     assert api.requests[0].headers["authorization"] == "Bearer issued-1"
+
+
+def test_a_token_request_has_no_field_twice_and_no_empty_client(culvert, serve):
+    tokens, params = issuer(serve), {"grant_type": "own", "scope": "b"}
+    auth = {"type": "oauth2-password", "token_url": tokens.url, "username": "u", "password": "p"}
+    auth |= {"client_auth": "header", "scopes": ["a"], "params": params}
+    culvert.run(with_auth(serve(in_turn([])), auth))
+    assert tokens.requests[0].body == b"grant_type=own&scope=b&username=u&password=p"
+    assert "authorization" not in tokens.requests[0].headers
 
 
 def test_a_rotated_refresh_token_is_kept_before_it_is_used(culvert, serve):

@@ -496,6 +496,8 @@ BAD_FRAMES = [
     (frame(PING, fin=False), "control frame", 1002),
     (frame(PING, b"x" * 126), "control frame", 1002),
     (frame(CLOSE, b"x"), "malformed close", 1002),
+    (frame(CLOSE, b"\x03\xe8\xff"), "not UTF-8", 1007),
+    (frame(TEXT, b"x", False) + GOODBYE, "inside a message", 1000),
     (frame(CLOSE, b"\x0f\xa1bad key"), "code 4001: bad key", 1000),
 ]
 
@@ -528,6 +530,32 @@ def test_a_bad_frame_is_named_and_ends_only_its_connection(culvert, listen):
 def test_a_bad_handshake_is_named(culvert, listen, reply, words):
     server = listen(lambda wire: wire.send(reply))
     assert words in culvert.run(pipeline(server.ws), "--once", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("HTTP", "HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\nHTTP", ""),
+        (": Upgrade", ": keep-alive, upgrade\r\nSec-WebSocket-Protocol: v2", ""),
+        (": Upgrade", ": Upgrade\r\nSec-WebSocket-Protocol: v3", "subprotocol"),
+        (": Upgrade", ": Upgrade\r\nSec-WebSocket-Extensions: permessage-deflate", "extension"),
+        (": Upgrade", ": close", "lacks"),
+        (": websocket", ": h2c", "lacks"),
+    ],
+)
+def test_the_handshake_is_held_to_what_was_offered(culvert, listen, old, new, words):
+    def script(wire):
+        send = wire.send
+        wire.send = lambda data: send(data.replace(old.encode(), new.encode()))
+        wire.upgrade(frame(TEXT, b"1") + GOODBYE)
+        wire.wait_for_hangup()
+
+    server = listen(script)
+    headers = {"Sec-WebSocket-Protocol": "v1, v2", "Sec-WebSocket-Extensions": "permessage-deflate"}
+    content = pipeline(server.ws, {"headers": headers})
+    result = culvert.run(content, "--once", status=1 if words else 0)
+    assert words in result.stderr and result.records == ([] if words else [1])
+    assert "sec-websocket-extensions" not in server.wires[0].headers
 
 
 def test_the_events_example(culvert, serve):
