@@ -1,4 +1,5 @@
 /* The life of a call: its attempts, their redirects, and a renewed token. */
+#include "http/graphql.h"
 #include "http/internal.h"
 #include "http/url.h"
 
@@ -52,7 +53,7 @@ static void forget_reply(cv_call *call) {
     free(call->fault);
     call->fault = NULL;
     call->head_complete = call->server_asked_pause = call->fault_is_final = call->connected =
-        call->paused = false;
+        call->paused = call->status_is_implied = false;
     call->reply.status = call->times_sent = 0;
     call->reply.headers.len = call->body_start.len = call->token_number = 0;
     call->result = CURLE_OK;
@@ -207,11 +208,20 @@ static void follow_redirect(cv_call *call) {
     }
 }
 
+static void take_implied_status(cv_call *call) {
+    if (call->reply.status != 200 || call->request.exchange != CV_WHOLE_BODY ||
+        call->reply.body.size > call->body_start.len)
+        return;
+    call->reply.status = cv_graphql_status(cv_buf_str(&call->body_start));
+    call->status_is_implied = call->reply.status != 200;
+}
+
 void cv_call_take_reply(cv_call *call) {
     cv_client *client = call->client;
     cv_say(client->http->log, CV_LOG_DEBUG, "%s %s: %d, %llu bytes",
            cv_request_method(&call->request), cv_buf_cstr(&call->reply.url), call->reply.status,
            (unsigned long long)call->reply.body.size);
+    take_implied_status(call);
     call->server_asked_pause =
         cv_host_heed(call->host, client->config, &call->reply, cv_buf_str(&call->body_start));
     if (is_redirect(&call->reply)) {

@@ -88,6 +88,7 @@ bool cv_host_heed(cv_host *host, const cv_http_config *config, const cv_reply *r
         host->allowance = host->allowance + 1 < config->concurrency ? host->allowance + 1 : 0;
         host->successes = 0;
     }
+    host->served += cv_status_is_success(reply->status);
     if (!asks_pause)
         return false;
     cv_nanos now = cv_now(), until = now + CV_MIN(pause, config->retry.max_wait);

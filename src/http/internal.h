@@ -23,6 +23,7 @@ typedef struct {
     size_t calls;
     int64_t active;
     int64_t allowance; /* a cap on active that 429 and 503 halve and successes raise; 0 is none */
+    uint64_t served;   /* all its successes */
     int64_t successes;
     cv_nanos paused_until;
     bool pause_announced;
@@ -85,6 +86,8 @@ struct cv_call {
     cv_client *client;
     cv_request request;
     int64_t attempts, unanswered; /* the second counts those that came under retry.no_answer */
+    int64_t lost_turns;           /* attempts that were throttled while others got through */
+    uint64_t served_before;       /* by the host, when the last attempt had failed */
     cv_nanos not_before;
     bool token_renewed;
 
@@ -99,8 +102,9 @@ struct cv_call {
     cv_nanos away_at_start;
     cv_nanos started, last_heard; /* on a clock that stops outside cv_http_wait */
     bool head_complete, server_asked_pause;
-    bool paused;    /* a CV_ENDLESS_BODY whose owner is behind */
-    bool connected; /* a CV_SOCKET, which stays ACTIVE */
+    bool status_is_implied; /* by the body of a 200 */
+    bool paused;            /* a CV_ENDLESS_BODY whose owner is behind */
+    bool connected;         /* a CV_SOCKET, which stays ACTIVE */
     cv_reply reply;
     cv_buf body_start; /* kept for errors, since a page scribbles on the body */
     char *fault;       /* why no reply came */

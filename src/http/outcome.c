@@ -2,6 +2,8 @@
 #include "http/advice.h"
 #include "http/internal.h"
 
+enum { LOST_TURNS_MAX = 50 };
+
 static bool is_asked_to_wait(const cv_call *call) {
     return call->reply.status == 429 || (call->reply.status == 403 && call->server_asked_pause);
 }
@@ -50,13 +52,20 @@ static void describe(const cv_call *call, const char *why, cv_buf *out) {
     if (why && cv_status_is_success(call->reply.status) && cv_call_got_web_page(call))
         why = cv_call_got_login_page(call) ? "the reply is an HTML login page, not data"
                                            : "the reply is an HTML page, not data";
-    cv_buf_printf(out, "%s%sstatus %d", why ? why : "", why ? "; " : "", call->reply.status);
+    cv_buf_printf(out, "%s%sstatus %s%d", why ? why : "", why ? "; " : "",
+                  call->status_is_implied ? "200, taken as " : "", call->reply.status);
     /* A good reply to a request for a token may hold one that is not yet known as a secret. */
     if (call->body_start.len &&
         !(call->request.anonymous && cv_status_is_success(call->reply.status))) {
         cv_buf_adds(out, ": ");
         cv_excerpt(call->client->http->log, cv_buf_str(&call->body_start), out);
     }
+}
+
+/* Calls that share a rate limit take each other's turns, which is no reason to give one up. */
+static bool lost_its_turn(const cv_call *call) {
+    return call->attempts > 1 && !call->fault && is_asked_to_wait(call) &&
+           call->host->served > call->served_before && call->lost_turns < LOST_TURNS_MAX;
 }
 
 bool cv_call_retry(cv_call *call, const char *why) {
@@ -68,8 +77,9 @@ bool cv_call_retry(cv_call *call, const char *why) {
         retry.attempts = retry.no_answer.attempts;
         retry.delay = retry.no_answer.delay;
     }
-    if (failures >= retry.attempts || may_repeat_write(call) ||
-        (why && cv_call_got_login_page(call)))
+    call->lost_turns += lost_its_turn(call);
+    if (failures - (unanswered ? 0 : call->lost_turns) >= retry.attempts ||
+        may_repeat_write(call) || (why && cv_call_got_login_page(call)))
         return false;
     cv_nanos wait = cv_backoff(&retry, failures, cv_chance());
     CV_AUTO(cv_buf) text = {0};
@@ -79,6 +89,7 @@ bool cv_call_retry(cv_call *call, const char *why) {
     cv_say(client->http->log, CV_LOG_INFO, "%s", cv_buf_cstr(&text));
     client->counts.retries++;
     call->unanswered += unanswered;
+    call->served_before = call->host ? call->host->served : 0;
     cv_measure(client->http->log, CV_METRIC_RETRIES, cv_call_route(call), NULL, 1);
     cv_call_begin_attempt(call, cv_now() + wait);
     return true;

@@ -1,5 +1,7 @@
 #include "http/retry.h"
 
+#include "http/graphql.h"
+
 #include <math.h>
 
 static bool as_factor(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
@@ -167,6 +169,7 @@ bool cv_reply_asks_pause(const cv_reply *reply, cv_str body_start, cv_nanos wall
     cv_str retry_after = reply->status == 200 ? CV_STR("") : cv_reply_header(reply, "retry-after");
     if (!(retry_after.len && read_wait(retry_after, servers_time(reply, now), &seconds)) &&
         !read_quota_reset(reply, now, &seconds) &&
+        !(reply->status == 429 && cv_graphql_read_wait(body_start, &seconds)) &&
         !read_throttling_words(reply, body_start, &seconds))
         return false;
     const double year = 365.0 * 24 * 3600;

@@ -40,7 +40,7 @@ cv_nanos cv_backoff(const cv_retry *retry, int64_t failures, double chance);
 double cv_chance(void);
 
 /* Whether the reply asks clients to hold off: by Retry-After, by a spent quota's reset header, or
- * in words. *pause is 0 where that moment is past. */
+ * in its body. *pause is 0 where that moment is past. */
 bool cv_reply_asks_pause(const cv_reply *reply, cv_str body_start, cv_nanos wall_now,
                          cv_nanos *pause);
 /* Whether it says that a quota is spent for longer than is worth waiting. */

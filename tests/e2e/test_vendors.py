@@ -9,7 +9,7 @@ import pytest
 from support.api import Reply, in_turn
 from support.binary import ROOT
 from support.descriptions import COUNT, FLAG, LIST, TEXT, document, get, members
-from support.vendors import github, salesforce, shopify, stripe, twilio
+from support.vendors import github, salesforce, shopify, shopify_graphql, stripe, twilio
 
 QUERY = "/services/data/v61.0/query?q=SELECT+Id+FROM+Lead"
 MESSAGES = "/2010-04-01/Accounts/AC1/Messages.json"
@@ -48,6 +48,42 @@ def test_a_url_gives_the_whole_list_also_once_it_has_grown(culvert, serve, vendo
 def test_stripe_pages_backwards(culvert, serve):
     url = serve(stripe(things(50))).url + "/v1/events?ending_before=x35"
     assert sorted(culvert("run", url).records, key=lambda r: int(r["id"][1:])) == things(35)
+
+
+def graphql(url, verb, as_store=False):
+    query = {"query": verb + "($id: ID) { thing(id: $id) }", "variables": {"id": "{{item.id}}"}}
+    call = {"url": url, "method": "POST", "json": query}
+    stream = {"to": {"request": call}} if as_store else {"request": call}
+    return {
+        "http": {"retry": {"delay": "1ms", "max_delay": "20ms"}},
+        "streams": {"s": {"from": "in.jsonl", **stream}},
+    }
+
+
+@pytest.mark.parametrize("way", [("query",), ("mutation",), ("mutation", True)])
+def test_throttled_graphql_calls_wait_for_their_points(culvert, serve, way):
+    accepted, items = [], things(20)
+    culvert.write("in.jsonl", "\n".join(map(json.dumps, items)))
+    culvert.run(graphql(serve(shopify_graphql(accepted, rate=5000)).url, *way))
+    assert sorted(accepted, key=items.index) == items
+
+
+@pytest.mark.parametrize(
+    ("code", "data", "way", "status", "requests"),
+    [
+        ("INTERNAL_SERVER_ERROR", {}, ("query",), 0, 2),
+        ("INTERNAL_SERVER_ERROR", {}, ("mutation", True), 0, 2),
+        ("INTERNAL_SERVER_ERROR", {}, ("mutation",), 1, 1),
+        ("THROTTLED", {"data": None}, ("query",), 0, 2),
+        ("THROTTLED", {"data": None}, ("mutation",), 1, 1),
+        ("MAX_COST_EXCEEDED", {}, ("query",), 1, 1),
+    ],
+)
+def test_a_graphql_fault_with_status_200(culvert, serve, code, data, way, status, requests):
+    api = serve(in_turn({"errors": [{"extensions": {"code": code}}]} | data, {"data": 1}))
+    culvert.write("in.jsonl", '{"id": 1}')
+    assert code in culvert.run(graphql(api.url, *way), status=status).stderr
+    assert len(api.requests) == requests
 
 
 PAGED = {"page": COUNT, "per_page": COUNT}

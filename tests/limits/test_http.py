@@ -118,3 +118,20 @@ def test_what_a_delivery_holds(culvert, serve, size, held):
     assert not go_on.wait(0.2) and len(api.requests) == held
     go_on.set()
     assert process.wait(30) == 0 and len(api.requests) == 9
+
+
+@pytest.mark.parametrize(("refusals", "status"), [(51, 0), (52, 1)])
+def test_retries_that_lose_their_turn_to_others(culvert, serve, refusals, status):
+    def handler(request):
+        asked, page = sum(r.path == "/unlucky" for r in api.requests), len(api.requests)
+        if request.path == "/other":
+            more = asked < 52 and page < 5000
+            return Reply([page], headers={"link": f"<?p={page}>; rel=next"} if more else {})
+        return Reply([], 429 if asked <= refusals else 200)
+
+    api = serve(handler)
+    other = {"request": f"{api.url}/other", "paginate": {"type": "link-header"}}
+    http = {"concurrency": 1, "retry": {"attempts": 2, "delay": "1ms", "max_delay": "1ms"}}
+    streams = {"unlucky": {"request": f"{api.url}/unlucky"}, "other": other}
+    culvert.run({"http": http, "to": "none", "streams": streams}, status=status, **capped(64, 2))
+    assert sum(r.path == "/unlucky" for r in api.requests) == 52

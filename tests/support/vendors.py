@@ -2,6 +2,8 @@
 
 import base64
 import json
+import threading
+import time
 from urllib.parse import urlencode
 
 from support.api import Reply
@@ -89,6 +91,27 @@ def shopify(items):
             previous=start and at(start - size),
             next=start + size < len(items) and at(start + size),
         )
+
+    return handler
+
+
+def shopify_graphql(accepted, rate):
+    """Each query costs 100 points, of 100 that come back at a rate. A refusal has status 200."""
+    lock, full_at = threading.Lock(), 0.0
+
+    def handler(request):
+        nonlocal full_at
+        with lock:
+            lacking = (full_at - time.monotonic()) * rate
+            if lacking <= 0:
+                full_at = time.monotonic() + 100 / rate
+                accepted.append(request.json["variables"])
+                return {"data": request.json["variables"]}
+        status = {"currentlyAvailable": int(100 - lacking), "restoreRate": rate}
+        return {
+            "errors": [{"message": "Throttled", "extensions": {"code": "THROTTLED"}}],
+            "extensions": {"cost": {"requestedQueryCost": 100, "throttleStatus": status}},
+        }
 
     return handler
 
