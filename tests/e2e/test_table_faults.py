@@ -221,6 +221,11 @@ def test_commits_are_durable_whatever_the_user_has_set(culvert, postgres, load):
     assert postgres.column("select seen from t") == ["local"]
 
 
+def test_the_server_looks_out_for_a_client_that_vanishes(postgres, read):
+    query = "select current_setting('tcp_keepalives_idle') idle"
+    assert read(postgres, query=query) == [{"idle": "30"}]
+
+
 def test_a_signal_ends_a_long_query(culvert, db):
     db.execute("create table t (a int)")
     query = "with recursive n(i) as (select 1 union all select i from n) select count(*) from n"

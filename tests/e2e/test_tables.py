@@ -139,15 +139,23 @@ def test_the_users_constraints_reject_single_records(db, load):
         ("sqlite", "real", "0.10000000000000001 5e-324 7", '9007199254740993 1e-400 "1e999"'),
         ("sqlite", "integer", '9007199254740993 "007" 1e30', '"012345678901234567890123"'),
         ("sqlite", "string", '"7" "x007"', '"007" "+1555" "1e999"'),
+        ("sqlite", "any", '"7" "x007"', '"007"'),
         ("postgres", "float8", "5.684341886080802e-14 0.30000000000000004", "9007199254740993"),
         ("postgres", "real", "0.1 16777216 0", "16777217 0.123456789"),
         ("postgres", "numeric(9,2)", '19.9000 1234e-2 "+01.50" 0.000', '1.005 1e-3 ".001"'),
         ("postgres", "numeric(9)[]", "[[1.0],[20]]", "[[1],[2.5]]"),
         ("postgres", "timestamp", '"2024-01-02T03:04:05Z"', '"2024-01-02T03:04:05+02:00"'),
+        ("postgres", "time", '"03:04:05Z" "03:04"', '"03:04:05+02:00"'),
+        ("postgres", "timestamptz", '"2024-01-02T03:04:05+02:00" 20240102', "1700001011"),
+        ("postgres", "date", "99991231", '"1700001011"'),
+        ("postgres", "money", "1.50", "1.005"),
+        ("postgres", "price", "1.50", "1.005"),
     ],
 )
 def test_the_users_column_changes_no_value(request, load, store, type_, kept, changed, key):
     db = request.getfixturevalue(store)
+    if type_ == "price":
+        db.execute("create domain cents as numeric(9,2); create domain price as cents")
     db.execute(f"create table t (id bigint primary key, v {type_})")
     values = list(enumerate([*changed.split(), *kept.split()]))
     result = load(db, [f'{{"id":{n},"v":{v}}}'.encode() for n, v in values], key=key, status=1)
@@ -205,6 +213,36 @@ def test_the_users_postgres_types(postgres, load, read):
     load(postgres, [record])
     assert read(postgres, query="select at, tags, doc from t") == [record]
     assert postgres.column("select has_table_privilege('public', 't', 'select')") == [True]
+
+
+@pytest.mark.parametrize("key", [None, "id"])
+def test_arrays_and_domains_keep_their_values(culvert, postgres, load, read, key):
+    postgres.execute(
+        "create domain doc as jsonb; create domain tags as text[];"
+        "create table t (id int, a jsonb[], b doc, c tags)"
+    )
+    culvert.env["PGOPTIONS"] = "-c array_nulls=off"
+    record = {"id": 1, "a": ["123", 1, {"x": '"\\'}, [[], 2], None], "b": "123"}
+    load(postgres, [record | {"c": [None, {"x": 1}]}], key=key)
+    assert read(postgres, table="t") == [record | {"c": [None, '{"x":1}']}]
+
+
+def test_text_in_a_real_column_keeps_every_digit(sqlite, load):
+    sqlite.execute("create table t (v real)")
+    load(sqlite, [{"v": "25390324.43220702"}, {"v": "1-2"}, {"v": ""}])
+    assert sqlite.column("select v from t") == [25390324.43220702, "1-2", ""]
+
+
+@pytest.mark.parametrize("action", ["cascade", "set null", "set default"])
+def test_replacing_rows_changes_no_other_table(db, load, action):
+    db.execute(
+        "create table t (id int primary key); insert into t values (1);"
+        f"create table child (id int references t on delete {action}); insert into child values (1)"
+    )
+    is_refused = db.url.startswith("postgres")
+    assert ("table child" in load(db, [{"id": 1}], status=int(is_refused)).stderr) == is_refused
+    load(db, [{"id": 1}], key="id")
+    assert db.column("select id from child") == [1]
 
 
 def test_a_limit_does_not_replace_a_table(db, load):

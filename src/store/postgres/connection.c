@@ -105,8 +105,12 @@ static cv_loss loss_of(const char *name) {
         loss.how = CV_ROUNDS_TO_DOUBLE;
     else if (cv_str_starts(base, "numeric(") && cv_str_to_int(cv_str_cut(&scale, ')'), &loss.scale))
         loss.how = CV_ROUNDS_TO_SCALE;
-    else if (cv_str_starts(base, "timestamp") && cv_str_ends(base, "without time zone"))
+    else if (cv_str_is(base, "money"))
+        loss = (cv_loss){CV_ROUNDS_TO_SCALE, .scale = 2, loss.of_items};
+    else if (cv_str_ends(base, " without time zone"))
         loss.how = CV_DROPS_ZONE;
+    else if (cv_str_ends(base, " with time zone") || cv_str_is(base, "date"))
+        loss.how = CV_MISREADS_UNIX_TIME;
     return loss;
 }
 
@@ -147,10 +151,18 @@ static const cv_db_driver driver = {
     .describe =
         "SELECT attname, format_type(atttypid, atttypmod), (attgenerated <> '')::int, "
         "(attnum IN (SELECT refobjsubid FROM pg_depend WHERE refobjid = t.oid AND "
-        "refclassid = 'pg_class'::regclass AND classid = 'pg_rewrite'::regclass))::int, NULL "
-        "FROM pg_attribute, (SELECT to_regclass(format('%I.%I', $2::text, $1::text))) t(oid) "
+        "refclassid = 'pg_class'::regclass AND classid = 'pg_rewrite'::regclass))::int, NULL, "
+        "(WITH RECURSIVE chain(id, modifier, depth) AS (SELECT d.typbasetype, d.typtypmod, 0 "
+        "UNION ALL SELECT typbasetype, typtypmod, depth + 1 FROM chain, pg_type "
+        "WHERE oid = id AND typtype = 'd') SELECT format_type(id, modifier) FROM chain "
+        "WHERE d.typtype = 'd' ORDER BY depth DESC LIMIT 1) "
+        "FROM pg_attribute JOIN pg_type d ON d.oid = atttypid, "
+        "(SELECT to_regclass(format('%I.%I', $2::text, $1::text))) t(oid) "
         "WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped "
         "AND has_table_privilege(t.oid, 'SELECT, INSERT') ORDER BY attnum",
+    .list_cascades = "SELECT conrelid::regclass FROM pg_constraint WHERE conrelid <> confrelid "
+                     "AND confrelid = to_regclass(format('%I.%I', $2::text, $1::text)) "
+                     "AND confdeltype IN ('c', 'n', 'd')", /* CASCADE, SET NULL, SET DEFAULT */
     .query = query,
     .commit = commit,
     .hold = hold,
@@ -170,22 +182,25 @@ static void log_notice(void *log, const char *message) {
 }
 
 /* Servers differ in which settings they have. A session idles, or keeps a COPY open, for as long as
- * a source is slow. */
+ * a source is slow. By default, one whose machine has vanished would keep its locks for hours. */
 static const char session_setup[] =
     "SELECT set_config(name, value, false) FROM pg_settings JOIN (VALUES ('jit', 'off'), "
-    "('idle_session_timeout', '0'), %s) "
+    "('idle_session_timeout', '0'), ('tcp_keepalives_idle', '30'), "
+    "('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '6'), %s) "
     "wanted (name, value) USING (name); SET lock_timeout = %" PRId64;
 
 /* State in a file or in Kafka moves on the word of a commit, so that must be durable. */
 static const char writer_settings[] =
     "('statement_timeout', '0'), ('transaction_timeout', '0'), "
-    "('idle_in_transaction_session_timeout', '0'), ('work_mem', '32MB'), "
+    "('idle_in_transaction_session_timeout', '0'), ('work_mem', '32MB'), ('array_nulls', 'on'), "
     "('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'local'))";
 
-/* A value reads the same, whatever the server's or the user's settings are. */
+/* A value reads the same, whatever the server's or the user's settings are. The cursor is read to
+ * its end, so it is planned for that. */
 static const char reader_settings[] =
     "('default_transaction_read_only', 'on'), ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), "
-    "('IntervalStyle', 'postgres'), ('bytea_output', 'hex'), ('extra_float_digits', '3')";
+    "('IntervalStyle', 'postgres'), ('bytea_output', 'hex'), ('extra_float_digits', '3'), "
+    "('cursor_tuple_fraction', '1')";
 
 static bool set_up(cv_postgres *postgres, cv_err *err) {
     PQsetNoticeProcessor(postgres->handle, log_notice, (void *)postgres->db.env->log);

@@ -5,20 +5,22 @@
 
 #define SEND_BYTES (32 * CV_KIB)
 
-typedef enum { AS_TEXT, AS_JSON, AS_ARRAY } spelling;
+typedef enum { AS_TEXT, AS_JSON, AS_ARRAY, AS_ARRAY_OF_JSON } spelling;
 
 typedef struct {
     unsigned id, edition;
     bool upsert, numbered;
     cv_buf script;
     CV_VEC(spelling) spellings;
-    cv_buf scratch;
+    cv_buf scratch, item;
 } copier;
 
 static spelling spelling_of(const cv_column *column) {
-    cv_str type = cv_str_of(column->type);
+    cv_str type = cv_str_of(column->base_type);
     if (cv_str_is(type, "json") || cv_str_is(type, "jsonb"))
         return AS_JSON;
+    if (cv_str_is(type, "json[]") || cv_str_is(type, "jsonb[]"))
+        return AS_ARRAY_OF_JSON;
     return cv_str_ends(type, "[]") ? AS_ARRAY : AS_TEXT;
 }
 
@@ -93,20 +95,26 @@ static void write_escaped(cv_buf *out, const char *text) {
 }
 
 /* For the user's array columns. A NUL is left for the server to refuse. */
-static void write_array(cv_buf *out, yyjson_val *array) {
+static void write_array(copier *copy, yyjson_val *array, spelling how) {
+    cv_buf *out = &copy->scratch;
     cv_buf_addc(out, '{');
     yyjson_arr_iter items = yyjson_arr_iter_with(array);
     for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));) {
         cv_json_write_comma(out);
-        if (yyjson_is_arr(item)) {
-            write_array(out, item);
+        if (yyjson_is_arr(item) && how == AS_ARRAY) {
+            write_array(copy, item, how);
             continue;
         }
-        if (!yyjson_is_str(item)) {
+        if (!yyjson_is_str(item) && !yyjson_is_ctn(item)) {
             cv_json_write(out, item);
             continue;
         }
         cv_str text = cv_json_str(item);
+        if (yyjson_is_ctn(item) || how == AS_ARRAY_OF_JSON) {
+            copy->item.len = 0;
+            cv_json_write(&copy->item, item);
+            text = cv_buf_str(&copy->item);
+        }
         cv_buf_addc(out, '"');
         for (size_t i = 0; i < text.len; i++) {
             if (text.ptr[i] == '"' || text.ptr[i] == '\\')
@@ -129,8 +137,8 @@ static void write_value(copier *copy, yyjson_val *value, spelling how, bool is_e
         cv_buf_add(out, yyjson_is_true(value) ? CV_STR("true") : CV_STR("false"));
     } else {
         copy->scratch.len = 0;
-        if (how == AS_ARRAY && yyjson_is_arr(value))
-            write_array(&copy->scratch, value);
+        if ((how == AS_ARRAY || how == AS_ARRAY_OF_JSON) && yyjson_is_arr(value))
+            write_array(copy, value, how);
         else
             cv_json_write(&copy->scratch, value);
         write_escaped(out, cv_buf_cstr(&copy->scratch));
@@ -195,6 +203,7 @@ void cv_postgres_forget(void *cache) {
     copier *copy = cache;
     cv_buf_drop(&copy->script);
     cv_buf_drop(&copy->scratch);
+    cv_buf_drop(&copy->item);
     free(copy->spellings.at);
     free(copy);
 }

@@ -53,8 +53,11 @@ typedef struct {
     const char *insert_option; /* lets an INSERT set any column */
     const char *json_elements; /* a function that gives an array's texts as rows of "value" */
     /* For table $1 of any schema $2, a row a column: its name and type, 1 if it is computed, 1 if
-     * its type cannot change, and what the table has for "no type", if not nothing. */
+     * its type cannot change, what the table has for "no type", if not nothing, and the type that
+     * the column's is based on, if any. */
     const char *describe;
+    /* Optional. For the same, the other tables whose rows change when one of its own is deleted. */
+    const char *list_cascades;
 
     /* One statement, with $1, $2... from params, which ends in NULL. Both params and out may be
      * NULL. A connection that writes starts a transaction if it is in none. */
@@ -104,7 +107,7 @@ const char *cv_db_fit_name(const cv_db *db, cv_arena *arena, cv_str wanted, cons
 /* In lower case. */
 const char *cv_db_fold(cv_arena *arena, cv_str name);
 
-enum { CV_DB_DESCRIBE_WIDTH = 5 };
+enum { CV_DB_DESCRIBE_WIDTH = 6 };
 /* No rows means no such table. */
 bool cv_db_describe(cv_db *db, const char *table, cv_db_result *out, cv_err *err);
 

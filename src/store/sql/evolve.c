@@ -135,7 +135,8 @@ static bool alter(evolution *e, size_t first_new, cv_err *err) {
     cv_db *db = layout->db;
     if (e->retypes.len &&
         !cv_db_run(db, err, "ALTER TABLE %s%s", layout->table, cv_buf_cstr(&e->retypes) + 1))
-        return cv_wrap(err, "widening a column (no view may use it meanwhile)");
+        return cv_wrap(err, "widening a column (if a view or index is in the way, drop it, run "
+                            "again, and create it anew)");
     if (e->rewrites.len &&
         !cv_db_run(db, err, "UPDATE %s SET%s", layout->table, cv_buf_cstr(&e->rewrites) + 1))
         return cv_wrap(err, "widening a column");

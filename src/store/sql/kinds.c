@@ -3,8 +3,11 @@
 #include "base/clock.h"
 #include "store/digits.h"
 
+#include <stdio.h>
+
 /* numeric keeps 16,383 digits after the point, and more than that before it. */
 enum { NUMERIC_MAX_DIGITS = 16383 };
+enum { LAST_DATE_AS_NUMBER = 99991231 };
 
 static cv_kinds number_kind(cv_str digits) {
     int64_t whole = 0, exponent = 0;
@@ -60,10 +63,24 @@ bool cv_kinds_imply_json(cv_kinds kinds, cv_str text) {
     return kinds & ~CV_KIND_TEXT && !(kinds & CV_KIND_LOOKALIKE) && looks_like_json(text);
 }
 
+static bool is_unix_time(cv_str text) {
+    int64_t whole = 0;
+    return cv_str_to_int(text, &whole) && whole > LAST_DATE_AS_NUMBER;
+}
+
+/* text is a time of day, with or without a date. */
+static bool has_offset(cv_str text) {
+    cv_time time;
+    if (cv_time_parse(text, &time))
+        return time.offset;
+    char dated[64];
+    snprintf(dated, sizeof dated, "2000-01-01T%.*s", CV_FMT(text));
+    return cv_time_parse(cv_str_of(dated), &time) && time.offset;
+}
+
 static bool changes_text(cv_loss loss, cv_str text) {
     int64_t whole = 0;
     double real = 0;
-    cv_time time;
     if (loss.how == CV_ROUNDS_AND_RESPELLS && cv_str_to_double(cv_str_trim(text), &real) &&
         !cv_json_is_number_text(text))
         return true;
@@ -77,8 +94,10 @@ static bool changes_text(cv_loss loss, cv_str text) {
         return !cv_str_to_int(text, &whole) && !cv_fits_double(text);
     case CV_ROUNDS_TO_SCALE:
         return !cv_fits_scale(text, loss.scale);
+    case CV_MISREADS_UNIX_TIME:
+        return is_unix_time(text);
     case CV_DROPS_ZONE:
-        return cv_time_parse(text, &time) && time.offset;
+        return is_unix_time(text) || has_offset(text);
     default:
         return false;
     }

@@ -33,7 +33,8 @@ typedef struct {
         CV_ROUNDS_BUT_INTEGERS, /* to a double */
         CV_ROUNDS_AND_RESPELLS, /* the same, and it is meant for text, so "007" must not become 7 */
         CV_ROUNDS_TO_SCALE,
-        CV_DROPS_ZONE,
+        CV_MISREADS_UNIX_TIME, /* 1700001011 is a day in the year 170000 */
+        CV_DROPS_ZONE,         /* and does the same */
     } how;
     int64_t scale;
     bool of_items; /* it is an array of that type */

@@ -86,7 +86,8 @@ static void add_described(cv_layout *layout, const char *const *described, yyjso
     bool stays_text =
         is_pinned && column.own && strcmp(column.type, driver->types[CV_SQL_TEXT]) == 0;
     column.kinds = (cv_kinds)kinds | (stays_text ? CV_KIND_TEXT : 0);
-    column.loss = driver->loss_of(column.type);
+    column.base_type = described[5] ? cv_arena_str(arena, cv_str_of(described[5])) : column.type;
+    column.loss = driver->loss_of(column.base_type);
     layout->is_lossy |= column.loss.how != CV_KEEPS_ALL;
     cv_columns_add(&layout->columns, column);
 }

@@ -19,6 +19,7 @@ typedef struct {
     bool own;      /* culvert chose its type, and may widen it */
     bool is_extra; /* it has no field */
     cv_loss loss;
+    const char *base_type; /* the type, or what it is a domain of */
 } cv_column;
 
 /* Zero is empty. */

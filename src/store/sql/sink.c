@@ -77,20 +77,33 @@ static bool check_pair(const db_sink *sink, table_lane *a, table_lane *b, cv_err
     return true;
 }
 
+static bool check_replace(cv_db *db, const char *table, cv_err *err) {
+    CV_AUTO(cv_db_result) columns = {0};
+    CV_AUTO(cv_db_result) cascades = {0};
+    const char *params[] = {table, db->schema, NULL};
+    if (db->env->keep_existing && !cv_db_describe(db, table, &columns, err))
+        return false;
+    if (columns.cells.count)
+        return cv_fail(err, "the table %s exists, and a run with --limit does not replace it",
+                       table);
+    if (db->driver->list_cascades &&
+        !db->driver->query(db, db->driver->list_cascades, params, &cascades, err))
+        return false;
+    if (cascades.cells.count)
+        return cv_fail(err,
+                       "replacing the rows of %s would change the table %s, by its foreign key's "
+                       "ON DELETE; give the stream a key",
+                       table, cascades.cells.at[0]);
+    return db->driver->commit(db, err);
+}
+
 static bool check_lane(db_sink *sink, table_lane *lane, cv_err *err) {
     if (cv_str_starts_nocase(cv_str_of(lane->table), CV_BOOK_PREFIX))
         return cv_fail(err, "the table %s has a name that culvert keeps for its own", lane->table);
     for (table_lane *other = sink->lanes; other < lane; other++)
         if (!check_pair(sink, other, lane, err))
             return false;
-    if (!sink->db->env->keep_existing || !replaces(lane))
-        return true;
-    CV_AUTO(cv_db_result) found = {0};
-    return cv_db_describe(sink->db, lane->table, &found, err) &&
-           sink->db->driver->commit(sink->db, err) &&
-           (!found.cells.count ||
-            cv_fail(err, "the table %s exists, and a run with --limit does not replace it",
-                    lane->table));
+    return !replaces(lane) || check_replace(sink->db, lane->table, err);
 }
 
 bool cv_db_sink_open(cv_db *db, const cv_db_options *options, const cv_lane *lanes,

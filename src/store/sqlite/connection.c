@@ -112,9 +112,10 @@ static const cv_db_driver driver = {
     .row_number_is_built_in = true,
     .insert_option = "",
     .json_elements = "json_each",
-    .describe = "SELECT name, iif(type = 'ANY', '', type), hidden > 0, 0, "
-                "(SELECT 'ANY' FROM pragma_table_list($1) WHERE strict) "
-                "FROM pragma_table_xinfo($1)",
+    /* ANY is "no type" only in a strict table. Elsewhere it is numeric. */
+    .describe = "SELECT c.name, iif(strict AND c.type = 'ANY', '', c.type), hidden > 0, 0, "
+                "iif(strict, 'ANY', NULL), NULL "
+                "FROM pragma_table_list($1), pragma_table_xinfo($1) c",
     .query = query,
     .commit = commit,
     .hold = hold,
@@ -138,9 +139,11 @@ static int wait_while_busy(void *self, int tries) {
     return cv_now() - sqlite->busy_since < patience;
 }
 
-/* legacy_alter_table lets a stage take the name of a missing table that a view refers to. */
+/* legacy_alter_table lets a stage take the name of a missing table that a view refers to.
+ * Some builds have foreign_keys on, and then replacing rows could delete those of other tables. */
 static const char writer_setup[] = "PRAGMA page_size = 16384; PRAGMA synchronous = FULL; "
-                                   "PRAGMA cache_size = -16384; PRAGMA legacy_alter_table = ON";
+                                   "PRAGMA cache_size = -16384; PRAGMA legacy_alter_table = ON; "
+                                   "PRAGMA foreign_keys = OFF";
 
 static bool set_up_writer(cv_sqlite *sqlite, cv_err *err) {
     if (!*sqlite->db.place)

@@ -84,6 +84,7 @@ static bool as_double(inserter *insert, cv_str digits, double *out) {
     return cv_json_compare_numbers(digits, cv_buf_str(&insert->scratch)) == 0;
 }
 
+/* The text stays bound after it is gone, so every parameter must be bound anew before a step. */
 static int bind_text(inserter *insert, int at, cv_str text) {
     return sqlite3_bind_text(insert->statement, at, text.ptr, (int)text.len, SQLITE_STATIC);
 }
@@ -104,6 +105,9 @@ static int bind(inserter *insert, size_t index, const cv_column *column, yyjson_
     int at = (int)index + 1;
     if (!value)
         return sqlite3_bind_null(insert->statement, at);
+    /* SQLite would make a number of such text too, but is sure of only 15 digits. */
+    if (yyjson_is_str(value) && column->loss.how != CV_KEEPS_ALL)
+        return bind_number(insert, at, column, cv_json_str(value));
     if (yyjson_is_str(value) || column->is_extra)
         return bind_text(insert, at, cv_json_str(value));
     if (cv_json_is_number(value) && !place->spells_numbers)
