@@ -115,11 +115,12 @@ static void save_pass(cv_flow *flow, cv_buf *out) {
     cv_save_int(out, "input_ended", !flow->stream->source && flow->next_poll == CV_NEVER);
     cv_save_int(out, "publishing", group->phase == CV_GROUP_PUBLISHING);
     cv_save_int(out, "tainted", group->tainted);
-    cv_save_int(out, "failures", CV_MAX(flow->failures - (int64_t)flow->parked.count, 0));
+    cv_save_int(out, "failures",
+                CV_MAX(flow->failures - (int64_t)(flow->parked.count + flow->owed_failures), 0));
     if (flow->unanswered) /* those past the limit are parked, and will be tried again */
         cv_save_int(out, "unanswered",
                     CV_MIN(flow->unanswered, flow->stream->on_error.accept_no_answer));
-    cv_save_int(out, "unaccepted", (int64_t)flow->unaccepted);
+    cv_save_int(out, "unaccepted", (int64_t)(flow->unaccepted - flow->owed_failures));
     cv_save_int(out, "read_count", flow->read_count);
     cv_save_int(out, "read_hash", (int64_t)flow->read_hash);
     save_body(flow, false, cv_save_key(out, "now"));
@@ -255,12 +256,19 @@ bool cv_run_settle_sinks(cv_run *run, cv_err *err) {
     return !cv_run_post_letters(run) || sync_sinks(run, err);
 }
 
+bool cv_flow_is_withheld(const cv_flow *flow) {
+    const cv_run *run = flow->run;
+    return flow->group->tainted && flow->group->phase == CV_GROUP_RUNNING && !flow->group->live &&
+           cv_flow_appends(flow) && !*cv_flow_replacing(flow) && cv_state_is_kept(&run->state) &&
+           !run->limit_reached;
+}
+
 static bool is_complete(const cv_run *run, const cv_group *group) {
     if (group->live || group->phase != CV_GROUP_RUNNING)
         return false;
     CV_EACH_FLOW (flow, run)
-        if (flow->group == group &&
-            (flow->failed || !(flow->books->complete || run->limit_reached)))
+        if (flow->group == group && (flow->failed || cv_flow_is_withheld(flow) ||
+                                     !(flow->books->complete || run->limit_reached)))
             return false;
     return true;
 }

@@ -83,7 +83,7 @@ struct cv_flow {
     cv_json parsed;          /* the record in hand, where there is no request */
 
     bool sends; /* it writes to an API, with keys that are made from run_id */
-    bool finished, failed;
+    bool started, finished, failed;
     bool doubts_filter, takes_repeats; /* the server has sent items from before the cursor */
     cv_nanos next_poll; /* of a root: 0 before its first pass, CV_NEVER once its last has begun */
     cv_store_env source_env;
@@ -103,14 +103,15 @@ struct cv_flow {
     int64_t next_ordinal, failures, unanswered;
     CV_VEC(cv_cursor_entry) cursors;
     cv_table cursor_index;
-    cv_batch owed;            /* letters of rejected items, which the next pass tries first */
+    cv_batch owed;            /* letters of failures that a cursor has passed */
     uint64_t last_owed_input; /* its hash */
     cv_buf position;          /* JSON: of an endless source, or the validators of a poll */
     int64_t read_count;       /* of a finite source, with a hash of those records */
     uint64_t read_hash;
     cv_buf kept; /* JSON: all that, as of the last publish */
 
-    uint64_t unaccepted; /* failures that make the exit status 1 */
+    uint64_t unaccepted;    /* failures that make the exit status 1 */
+    uint64_t owed_failures; /* those of them that paying the debts makes good */
     uint64_t outages, outages_in_a_row;
     CV_VEC(uint64_t) recent_failures; /* for on_error.window */
     cv_target letter_target;
@@ -262,6 +263,7 @@ typedef struct {
     const cv_err *cause;
     cv_str progress; /* JSON of how far an input's pages had come; may be empty */
     cv_str partial;  /* JSON of what a step had made of the item; may be empty */
+    uint64_t nonce;  /* of a store's refusal */
 } cv_fault;
 
 /* Counts and names a failure. Returns whether state may pass it. */
@@ -270,7 +272,7 @@ bool cv_flow_fault(cv_flow *flow, const cv_fault *fault);
 void cv_flow_lose(cv_flow *flow, bool cursor_owes_it);
 /* For an item that a stop ends in the middle of its steps: state may not pass it either. */
 void cv_flow_cut_item(cv_flow *flow);
-void cv_run_reject(void *context, const cv_lane *lane, cv_str record, const cv_err *cause);
+void cv_run_reject(void *context, cv_refusal refusal);
 
 /* letters.c */
 void cv_letter_write(const cv_flow *flow, const cv_fault *fault, cv_batch *letters);
@@ -278,10 +280,14 @@ void cv_letter_write(const cv_flow *flow, const cv_fault *fault, cv_batch *lette
 bool cv_letter_try(cv_flow *flow, yyjson_val *letter, cv_err *err);
 /* Writes the flows' letters to their stores. Returns whether there were any. */
 bool cv_run_post_letters(cv_run *run);
-/* Has the state keep what it takes to try a rejected item again, where no pass would bring it. */
+
+/* debts.c: has the state keep what it takes to try a failure again, where no pass would bring it.
+ */
 typedef enum { CV_OWES_NOTHING, CV_OWES_ITEM, CV_OWES_INPUT } cv_debt;
 cv_debt cv_flow_owe_item(cv_flow *flow, const cv_fault *fault);
-void cv_flow_try_owed_items(cv_flow *flow);
+bool cv_flow_owe_record(cv_flow *flow, const cv_lane *lane, const cv_fault *fault);
+/* Each run and each pass begins with this. */
+void cv_flow_pay_debts(cv_flow *flow);
 
 /* intake.c: a root flow's store. */
 void cv_intake_open(cv_flow *flow);
@@ -301,6 +307,8 @@ void cv_live_close(cv_flow *flow);
 void cv_run_checkpoint(cv_run *run);
 /* The first half of a checkpoint: every record is then stored or rejected. */
 bool cv_run_settle_sinks(cv_run *run, cv_err *err);
+/* Whether the next run must repeat this pass, and would add its records a second time. */
+bool cv_flow_is_withheld(const cv_flow *flow);
 /* Publishes the chosen lanes, and sets *any if there are some. */
 bool cv_sink_publish(cv_sink *sink, bool (*chosen)(const cv_sink *, size_t), bool *any,
                      cv_err *err);

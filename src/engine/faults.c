@@ -83,31 +83,36 @@ void cv_flow_cut_item(cv_flow *flow) {
     flow->group->tainted |= !flow->group->live || !is_fed_directly(flow);
 }
 
-void cv_run_reject(void *context, const cv_lane *lane, cv_str record, const cv_err *cause) {
+static void take_refusal(cv_flow *flow, const cv_store *store, cv_lane *lane, cv_refusal refusal) {
+    flow->books->written -= flow->books->written > 0;
+    if (lane->stopped)
+        return;
+    flow->books->rejected++;
+    cv_fault fault = {CV_STAGE_RECORD,       refusal.record,        .raw = refusal.raw,
+                      .table = lane->stream, .store = store->label, .cause = refusal.cause,
+                      .nonce = refusal.nonce};
+    if (cv_flow_fault(flow, &fault) || cv_flow_owe_record(flow, lane, &fault))
+        return;
+    cv_flow_lose(flow, false);
+    /* An endless source may have moved on since it gave the sink this record. */
+    flow->group->tainted |= flow->group->live && (!store->prompt || !is_fed_directly(flow));
+    lane->stopped = flow->stream->on_error.accept != CV_ACCEPT_UNSET;
+}
+
+void cv_run_reject(void *context, cv_refusal refusal) {
     cv_run *run = context;
     for (size_t i = 0; i < run->sinks.count; i++) {
         cv_sink *sink = run->sinks.at[i];
         for (size_t j = 0; j < sink->lanes.count; j++) {
-            cv_flow *flow = sink->owners.at[j];
-            if (&sink->lanes.at[j] != lane)
+            if (&sink->lanes.at[j] != refusal.lane)
                 continue;
-            if (!flow) {
-                cv_err fatal = *cause;
+            if (sink->owners.at[j]) {
+                take_refusal(sink->owners.at[j], sink->store, &sink->lanes.at[j], refusal);
+            } else {
+                cv_err fatal = *refusal.cause;
                 cv_wrap(&fatal, "a dead letter was refused");
                 cv_run_break(run, &fatal);
-                return;
             }
-            flow->books->written -= flow->books->written > 0;
-            if (lane->stopped)
-                return;
-            flow->books->rejected++;
-            if (cv_flow_fault(flow, &(cv_fault){CV_STAGE_RECORD, record, .table = lane->stream,
-                                                .store = sink->store->label, .cause = cause}))
-                return;
-            cv_flow_lose(flow, false);
-            /* The flow may have moved on since it gave the sink this record. */
-            flow->group->tainted |= !sink->store->prompt || !is_fed_directly(flow);
-            sink->lanes.at[j].stopped = flow->stream->on_error.accept != CV_ACCEPT_UNSET;
             return;
         }
     }

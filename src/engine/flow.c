@@ -266,7 +266,7 @@ static void unpark(cv_flow *flow) {
     cv_table_drop(&flow->parked_cursors);
     for (size_t i = 0; i < flow->children.count; i++)
         unpark(flow->children.at[i]);
-    cv_flow_try_owed_items(flow);
+    cv_flow_pay_debts(flow);
 }
 
 static void begin_pass(cv_flow *flow) {
@@ -277,7 +277,6 @@ static void begin_pass(cv_flow *flow) {
             flow->next_poll ? now + every - (now - flow->next_poll) % every : now + every;
     else
         flow->next_poll = CV_NEVER;
-    unpark(flow);
     if (flow->stream->source)
         cv_intake_open(flow);
     else if (!flow->queue.count)
@@ -286,13 +285,16 @@ static void begin_pass(cv_flow *flow) {
 
 static void advance_root(cv_flow *flow) {
     cv_run *run = flow->run;
-    if (flow->stream->live.on) {
-        cv_live_advance(flow);
-        return;
-    }
-    if (!flow->intake && (is_idle(flow) || !flow->next_poll) && cv_now() >= flow->next_poll)
+    bool pass_is_due = !flow->stream->live.on && !flow->intake &&
+                       (is_idle(flow) || !flow->next_poll) && cv_now() >= flow->next_poll;
+    if (pass_is_due || !flow->started)
+        unpark(flow);
+    flow->started = true;
+    if (pass_is_due)
         begin_pass(flow);
-    if (flow->intake)
+    if (flow->stream->live.on)
+        cv_live_advance(flow);
+    else if (flow->intake)
         cv_intake_advance(flow);
     else if (is_idle(flow))
         cv_run_wake_at(run, flow->next_poll);

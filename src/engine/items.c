@@ -1,10 +1,6 @@
 /* One item's way through a flow, and the flow's cursors. */
 #include "engine/engine.h"
 
-static bool has_cursor_above(const cv_flow *flow) {
-    return flow->parent && (flow->parent->stream->incremental || has_cursor_above(flow->parent));
-}
-
 /* What failed: the steps, with or without a cursor that could ask for the item again, or what
  * comes before them. */
 typedef struct {
@@ -30,12 +26,18 @@ static bool reject_item(cv_flow *flow, const cv_scope *scope, rejection how, con
     if (cv_flow_fault(flow, &fault))
         return true;
     /* An incremental parent may never send this input again. */
-    cv_debt debt =
-        how.in_steps && has_cursor_above(flow) ? cv_flow_owe_item(flow, &fault) : CV_OWES_NOTHING;
+    cv_debt debt = how.in_steps ? cv_flow_owe_item(flow, &fault) : CV_OWES_NOTHING;
     if (debt == CV_OWES_NOTHING)
         cv_flow_lose(flow,
                      how.has_cursor && (!flow->parent || flow->parent->stream->mode == CV_REPLACE));
     return debt == CV_OWES_ITEM;
+}
+
+/* Nothing says where the item lies, so any cursor must stay. */
+static void reject_unranked(cv_flow *flow, cv_cursor *cursor, const cv_scope *scope, bool raw,
+                            const cv_err *cause) {
+    if (!reject_item(flow, scope, (rejection){.has_cursor = cursor, .raw = raw}, cause) && cursor)
+        cv_cursor_hold(cursor);
 }
 
 /* The server sent an item from before what it was asked for. Either it has no such filter, and the
@@ -66,8 +68,7 @@ cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *curso
     flow->books->received++;
     cv_admission admission = cursor ? cv_cursor_admit(cursor, scope->item, &cause) : CV_ITEM_NEW;
     if (admission == CV_ITEM_UNRANKED) {
-        if (!reject_item(flow, scope, (rejection){.has_cursor = true, .raw = raw}, &cause))
-            cv_cursor_hold(cursor);
+        reject_unranked(flow, cursor, scope, raw, &cause);
         return admission;
     }
     if (admission == CV_ITEM_PASSED_BY && flow->stream->incremental)
@@ -97,10 +98,18 @@ cv_admission cv_flow_handle(cv_flow *flow, const cv_rule *rule, cv_cursor *curso
     return admission;
 }
 
+/* Of a flow with no request; NULL unless it is incremental. */
+static cv_cursor *own_cursor(cv_flow *flow) {
+    const cv_stream *stream = flow->stream;
+    if (stream->incremental && !stream->request && !flow->own_cursor)
+        flow->own_cursor = cv_flow_begin_cursor(flow, stream->request_print, NULL);
+    return flow->own_cursor;
+}
+
 void cv_flow_reject_text(cv_flow *flow, cv_str text, const cv_err *cause) {
     yyjson_val item = cv_json_string(text);
     flow->books->received++;
-    reject_item(flow, &(cv_scope){.item = &item}, (rejection){.raw = true}, cause);
+    reject_unranked(flow, own_cursor(flow), &(cv_scope){.item = &item}, true, cause);
 }
 
 void cv_flow_feed_one(cv_flow *flow, const cv_batch *batch, size_t index) {
@@ -119,12 +128,10 @@ void cv_flow_feed_one(cv_flow *flow, const cv_batch *batch, size_t index) {
         cv_flow_reject_text(flow, cv_batch_record(batch, index), &cause);
         return;
     }
-    if (stream->incremental && !flow->own_cursor)
-        flow->own_cursor = cv_flow_begin_cursor(flow, stream->request_print, NULL);
     cv_scope scope = {.item = raw ? &text : flow->parsed.root,
                       .index = (size_t)flow->next_ordinal++};
     scope.input = scope.item;
-    cv_flow_handle(flow, stream->rules, flow->own_cursor, &scope, raw);
+    cv_flow_handle(flow, stream->rules, own_cursor(flow), &scope, raw);
 }
 
 bool cv_flow_only_passes_on(const cv_flow *flow) {

@@ -1,8 +1,6 @@
 /* A failure as a letter: for a dead-letter store, or for the state to keep until the next pass. */
 #include "engine/engine.h"
 
-#define OWED_MAX_BYTES (16 * CV_MIB)
-
 const char *const cv_stage_names[] = {"input", "item", "record", NULL};
 
 void cv_letter_write(const cv_flow *flow, const cv_fault *fault, cv_batch *letters) {
@@ -32,6 +30,8 @@ void cv_letter_write(const cv_flow *flow, const cv_fault *fault, cv_batch *lette
         cv_save_int(out, "raw", 1);
     if (fault->status)
         cv_save_int(out, "status", fault->status);
+    if (fault->nonce)
+        cv_save_int(out, "nonce", (int64_t)fault->nonce);
     if (fault->store) {
         masked.len = 0;
         cv_secrets_mask(secrets, cv_str_of(fault->store), &masked);
@@ -108,8 +108,13 @@ static void write_again(cv_flow *flow, yyjson_val *letter, const cv_batch *recor
     }
     flow->books->received++;
     flow->books->written++;
-    for (size_t i = first; i < end; i++)
-        cv_target_write(flow->run, port->targets.at[i], record);
+    for (size_t i = first; i < end; i++) {
+        cv_target target = port->targets.at[i];
+        cv_lane *lane = &target.sink->lanes.at[target.lane];
+        lane->nonce = (uint64_t)cv_saved_int(cv_saved(letter, "nonce"));
+        cv_target_write(flow->run, target, record);
+        lane->nonce = 0;
+    }
 }
 
 static void add_task(cv_flow *flow, cv_str input, yyjson_val *progress) {
@@ -129,9 +134,13 @@ bool cv_letter_try(cv_flow *flow, yyjson_val *letter, cv_err *err) {
     if (!read_value(flow->run, cv_saved(letter, "record"), raw, &record, err) ||
         !read_value(flow->run, cv_saved(letter, "input"), false, &input, err))
         return false;
-    cv_json_write(&one.text, record.root);
-    cv_batch_end_record(&one, false);
     cv_str stage = cv_json_str(cv_saved(letter, "stage"));
+    if (raw && yyjson_is_str(record.root)) {
+        cv_batch_add(&one, cv_json_str(record.root), true);
+    } else {
+        cv_json_write(&one.text, record.root);
+        cv_batch_end_record(&one, false);
+    }
     if (cv_str_is(stage, cv_stage_names[CV_STAGE_INPUT]) && flow->stream->request) {
         add_task(flow, cv_batch_record(&one, 0), cv_saved(letter, "progress"));
     } else if (cv_str_is(stage, cv_stage_names[CV_STAGE_INPUT])) {
@@ -148,44 +157,4 @@ bool cv_letter_try(cv_flow *flow, yyjson_val *letter, cv_err *err) {
         cv_flow_drain(flow);
     }
     return true;
-}
-
-cv_debt cv_flow_owe_item(cv_flow *flow, const cv_fault *fault) {
-    const cv_outlet *outlet = flow->ports.at[0]->outlet;
-    /* Tried late, the item could overwrite a newer row. Its request gives it as it is then. */
-    bool may_go_stale =
-        cv_outlet_is_keyed(outlet) && !cv_flow_appends(flow) && !flow->stream->writes;
-    if (!cv_state_is_kept(&flow->run->state) || flow->failed || flow->run->redrive ||
-        flow->owed.text.len > OWED_MAX_BYTES || (may_go_stale && !flow->stream->request))
-        return CV_OWES_NOTHING;
-    flow->unaccepted++;
-    if (!may_go_stale) {
-        cv_letter_write(flow, fault, &flow->owed);
-        return CV_OWES_ITEM;
-    }
-    uint64_t input = cv_hash(fault->input, 0);
-    if (input != flow->last_owed_input)
-        cv_letter_write(flow, &(cv_fault){CV_STAGE_INPUT, fault->input, .cause = fault->cause},
-                        &flow->owed);
-    flow->last_owed_input = input;
-    return CV_OWES_INPUT;
-}
-
-void cv_flow_try_owed_items(cv_flow *flow) {
-    if (flow->run->options->limit) /* it could end the run within one of them */
-        return;
-    CV_AUTO(cv_batch) owed = flow->owed;
-    CV_AUTO(cv_json) letter = {0};
-    flow->owed = (cv_batch){0};
-    flow->last_owed_input = 0;
-    for (size_t i = 0; i < owed.records.count; i++) {
-        cv_err err;
-        if (flow->failed) {
-            cv_batch_add(&flow->owed, cv_batch_record(&owed, i), false);
-        } else if (!cv_json_parse(&letter, cv_batch_record(&owed, i), &err) ||
-                   !cv_letter_try(flow, letter.root, &err)) {
-            cv_wrap(&err, "%s: an item that the last run left", flow->stream->name);
-            cv_run_break(flow->run, &err);
-        }
-    }
 }

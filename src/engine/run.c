@@ -146,6 +146,11 @@ static cv_run_outcome judge(cv_run *run) {
         cv_client_counts counts = cv_client_count(flow->client);
         flow->books->requests = counts.requests;
         flow->books->retries = counts.retries;
+        if (flow->books->complete && !run->broken && cv_flow_is_withheld(flow))
+            cv_say(run->log, CV_LOG_ERROR,
+                   "%s: its records are held back, as the next run must repeat this pass; "
+                   "on_error.dead_letter would let it move on",
+                   flow->stream->name);
         flow->books->complete = !run->broken && is_whole(flow);
         whole &= flow->books->complete;
     }

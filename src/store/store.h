@@ -34,8 +34,18 @@ typedef struct {
     bool graph; /* the records are graph elements */
     /* From begin on: random, but the same for a run that finishes an earlier one's work. */
     uint64_t run;
-    bool stopped; /* on_error ended it at a rejected record: reject the later ones, unsent */
+    bool stopped;   /* on_error ended it at a rejected record: reject the later ones, unsent */
+    uint64_t nonce; /* while a refused record is written again, its refusal's */
 } cv_lane;
+
+/* A record that a sink has not stored. */
+typedef struct {
+    const cv_lane *lane;
+    cv_str record; /* JSON */
+    const cv_err *cause;
+    bool raw;       /* it is a string that stands for raw text */
+    uint64_t nonce; /* if it may have landed after all, what lets the receiver know it again */
+} cv_refusal;
 
 /* What the engine lends to a store. It outlives the store. */
 typedef struct {
@@ -48,7 +58,7 @@ typedef struct {
                            one a call */
 
     /* Counts one record as not stored. The sink goes on with the others. */
-    void (*reject)(void *engine, const cv_lane *lane, cv_str record_json, const cv_err *cause);
+    void (*reject)(void *engine, cv_refusal refusal);
     /* True once the user has asked the run to stop, so that a long wait can end. */
     bool (*stopping)(void *engine);
     bool stops_at_once; /* and then nothing that is under way needs to be finished */

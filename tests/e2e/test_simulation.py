@@ -1,5 +1,5 @@
-"""Random pipelines against a hostile server, with kill -9, SIGTERM, a full disk, --restart and a
-step that rejects records thrown in.
+"""Random pipelines against a hostile server, with kill -9, SIGTERM, a full disk, --restart, a
+step that rejects records and a store that refuses them thrown in.
 
 Exit 0 must always mean the exact data, and running again must finish the job.
 SEEDS=FIRST:END chooses other seeds.
@@ -36,6 +36,7 @@ class World:
         self.lists, self.clock, self.token = {"/parents": [], "/others": []}, 100, 0
         self.cap, self.fault_rate = chance.randint(2, 10), 0
         self.requests, self.strike_at, self.strike = 0, 0, None
+        self.delivered, self.refusal = set(), None
 
     def add(self, path, count):
         items = self.lists.setdefault(path, [])
@@ -59,6 +60,12 @@ class World:
             reply.headers["link"] = f"<{reply.body['next']}>; rel=next"
         return reply
 
+    def receive(self, request):
+        if self.refusal and request.json["at"] % 5 == 0:
+            return Reply(status=self.refusal)
+        self.delivered.add(request.json["id"])
+        return {}
+
     def __call__(self, request):
         with self.lock:
             self.requests += 1
@@ -70,6 +77,8 @@ class World:
                 return {"access_token": f"token-{self.token}"}
             if request.headers["authorization"] != f"Bearer token-{self.token}":
                 return Reply(status=401)
+            if request.path == "/in":
+                return self.receive(request)
             reply = self.page(request)
         time.sleep(0.02 if fault == 1 else 0)
         return {
@@ -114,7 +123,7 @@ def random_pipeline(chance, url):
     return {
         "http": http,
         "streams": streams,
-        "to": to,
+        "to": to + ([f"{url}/in"] if chance.random() < 0.25 else []),
         "checkpoint": chance.choice(["0", "5ms", "1s"]),
     }
 
@@ -138,6 +147,7 @@ def run_once(culvert, config, world, chance, is_calm):
         else chance.choice([None, "disk", signal.SIGKILL, signal.SIGKILL, signal.SIGTERM])
     )
     world.fault_rate = 0 if is_calm else chance.choice([0, 0.05, 0.3])
+    world.refusal = None if is_calm else chance.choice([None, None, None, 422, 500])
     world.strike_at = 0
     for stream in config["streams"].values():
         stream["steps"] = PICKY if not is_calm and chance.random() < 0.1 else []
@@ -178,4 +188,8 @@ def test_exit_0_means_the_exact_data(culvert, serve, seed):
             )
             want = sorted(item["id"] for path in paths for item in world.lists[path])
             for store in config["to"]:
-                assert sorted(stored_ids(culvert.folder, store, stream)) == want, (stream, store)
+                if store.startswith("http"):
+                    assert world.delivered >= set(want), stream
+                else:
+                    got = sorted(stored_ids(culvert.folder, store, stream))
+                    assert got == want, (stream, store)

@@ -59,15 +59,19 @@ cv_parcel *cv_courier_parcel(cv_courier *courier, const cv_lane *lane) {
     return parcel;
 }
 
-static void reject(const cv_courier *courier, const cv_parcel *parcel, const cv_err *cause) {
+static void reject(const cv_courier *courier, const cv_parcel *parcel, const cv_err *cause,
+                   bool may_have_landed) {
     const cv_store_env *env = courier->env;
     CV_AUTO(cv_buf) scratch = {0};
     for (size_t i = 0; i < parcel->records.records.count; i++)
-        env->reject(env->engine, parcel->lane, cv_batch_json(&parcel->records, i, &scratch), cause);
+        env->reject(env->engine,
+                    (cv_refusal){parcel->lane, cv_batch_json(&parcel->records, i, &scratch), cause,
+                                 parcel->records.records.at[i].raw,
+                                 may_have_landed ? parcel->nonce : 0});
 }
 
 void cv_courier_refuse(cv_courier *courier, cv_parcel *parcel, const cv_err *cause) {
-    reject(courier, parcel, cause);
+    reject(courier, parcel, cause, false);
     TAILQ_REMOVE(&courier->loose, parcel, link);
     TAILQ_INSERT_HEAD(&courier->spare, parcel, link);
 }
@@ -138,7 +142,7 @@ static bool conclude(cv_courier *courier, cv_parcel *parcel) {
     cv_err cause;
     bool is_unlisted = reply && cv_status_is_success(reply->status);
     cv_call_fail(parcel->call, is_unlisted ? "not among the statuses of 'success'" : NULL, &cause);
-    reject(courier, parcel, &cause);
+    reject(courier, parcel, &cause, is_outage);
     return true;
 }
 
@@ -151,7 +155,7 @@ static bool advance_parcel(cv_courier *courier, cv_parcel *parcel) {
             return true;
     if (parcel->call || !parcel->lane->stopped)
         return false;
-    reject(courier, parcel, &(cv_err){.text = "not sent"});
+    reject(courier, parcel, &(cv_err){.text = "not sent"}, false);
     return true;
 }
 

@@ -30,6 +30,7 @@ typedef struct cv_parcel {
     const cv_lane *lane;
     cv_batch records;
     cv_request request;
+    uint64_t nonce; /* with the records, it makes the idempotency key */
     /* Hashes. Parcels that share one are sent in order, each after the other's outcome. */
     CV_VEC(uint64_t) ties;
     size_t blockers; /* earlier parcels that it is tied to */

@@ -91,13 +91,11 @@ static void set_body(const http_sink *sink, cv_parcel *parcel, cv_str json) {
     parcel->request.content_type = sink->options->request->untyped ? NULL : type;
 }
 
-/* A run that goes on from a checkpoint packs the same records at the same counts again. */
 static void add_idempotency_key(const lane_state *state, cv_parcel *parcel) {
     cv_buf *headers = &parcel->request.headers;
     if (cv_headers_get(cv_buf_str(headers), CV_STR("idempotency-key")).ptr)
         return;
-    uint64_t content = cv_hash(cv_buf_str(&parcel->records.text), state->seed);
-    uint64_t halves[] = {parcel->lane->run, content + (uint64_t)state->count};
+    uint64_t halves[] = {parcel->nonce, cv_hash(cv_buf_str(&parcel->records.text), state->seed)};
     cv_buf_adds(headers, "Idempotency-Key: ");
     cv_hex_encode((cv_str){(const char *)halves, sizeof halves}, headers);
     cv_buf_addc(headers, '\n');
@@ -149,6 +147,10 @@ static bool seal(http_sink *sink, lane_state *state, cv_err *err) {
     cv_parcel *parcel = state->open;
     state->open = NULL;
     state->count += (int64_t)parcel->records.records.count;
+    /* A run that goes on from a checkpoint packs the same records at the same counts again. */
+    parcel->nonce = parcel->lane->run + (uint64_t)state->count;
+    if (parcel->lane->nonce && !sink->options->batch.count)
+        parcel->nonce = parcel->lane->nonce;
     if (address(sink, state, parcel, err))
         return cv_courier_post(sink->courier, parcel, err);
     cv_courier_refuse(sink->courier, parcel, err);

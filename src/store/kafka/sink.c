@@ -49,7 +49,8 @@ static void reject(kafka_sink *sink, const origin *from, cv_str record, const cv
     CV_AUTO(cv_buf) quoted = {0};
     if (from->raw)
         cv_json_write_string(&quoted, record);
-    env->reject(env->engine, from->lane, from->raw ? cv_buf_str(&quoted) : record, cause);
+    env->reject(env->engine, (cv_refusal){from->lane, from->raw ? cv_buf_str(&quoted) : record,
+                                          cause, from->raw});
 }
 
 static void explain_refusal(rd_kafka_resp_err_t code, const char *topic, size_t bytes,

@@ -156,8 +156,9 @@ static bool take_outcome(neo4j_sink *sink, cv_err *err) {
     } else if (sink->span > 1) {
         sink->span /= 2;
     } else {
-        sink->env->reject(sink->env->engine, sink->sending.lanes.at[sink->done],
-                          cv_batch_record(&sink->sending.records, sink->done), err);
+        sink->env->reject(sink->env->engine,
+                          (cv_refusal){sink->sending.lanes.at[sink->done],
+                                       cv_batch_record(&sink->sending.records, sink->done), err});
         sink->done++;
     }
     return true;
@@ -211,7 +212,7 @@ static bool write_records(void *handle, size_t lane, const cv_batch *batch, cv_e
         cv_str json = cv_batch_json(batch, i, &scratch);
         cv_graph_change change = {0};
         if (!read_change(sink, json, &change, err) || sink->lanes[lane].stopped) {
-            sink->env->reject(sink->env->engine, &sink->lanes[lane], json, err);
+            sink->env->reject(sink->env->engine, (cv_refusal){&sink->lanes[lane], json, err});
             continue;
         }
         cv_batch_add(&sink->filling.records, json, false);

@@ -128,7 +128,7 @@ static bool write_change(cv_graph_tables *graph, const cv_lane *lane, cv_str jso
     }
     const cv_store_env *env = graph->tables[CV_GRAPH_NODES].layout.db->env;
     cv_err why = {.text = "it is no node, no relation, and no delete with a usable id"};
-    env->reject(env->engine, lane, json, &why);
+    env->reject(env->engine, (cv_refusal){lane, json, &why});
     return true;
 }
 

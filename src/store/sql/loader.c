@@ -9,7 +9,8 @@ void cv_loader_add(cv_loader *loader, const cv_lane *lane, cv_str json) {
 
 static void reject(cv_loader *loader, size_t index, const cv_err *why) {
     const cv_store_env *env = loader->layout.db->env;
-    env->reject(env->engine, loader->origins.at[index], cv_batch_record(&loader->held, index), why);
+    env->reject(env->engine, (cv_refusal){loader->origins.at[index],
+                                          cv_batch_record(&loader->held, index), why});
     loader->origins.at[index] = NULL;
 }
 

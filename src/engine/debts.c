@@ -1,0 +1,64 @@
+/* Failures that a cursor has passed. The state keeps their letters, and the next pass tries them
+ * first, so that it need not repeat what has been stored. */
+#include "engine/engine.h"
+
+#define OWED_MAX_BYTES (16 * CV_MIB)
+
+static bool has_cursor(const cv_flow *flow) {
+    return flow && (flow->stream->incremental || has_cursor(flow->parent));
+}
+
+static bool can_owe(const cv_flow *flow) {
+    return cv_state_is_kept(&flow->run->state) && !flow->failed && !flow->run->redrive &&
+           flow->owed.text.len <= OWED_MAX_BYTES;
+}
+
+cv_debt cv_flow_owe_item(cv_flow *flow, const cv_fault *fault) {
+    /* Tried late, the item could overwrite a newer row. Its request gives it as it is then. */
+    bool may_go_stale = cv_outlet_is_keyed(flow->ports.at[0]->outlet) && !cv_flow_appends(flow) &&
+                        !flow->stream->writes;
+    if (!has_cursor(flow->parent) || !can_owe(flow) || (may_go_stale && !flow->stream->request))
+        return CV_OWES_NOTHING;
+    flow->unaccepted++;
+    flow->owed_failures++;
+    if (!may_go_stale) {
+        cv_letter_write(flow, fault, &flow->owed);
+        return CV_OWES_ITEM;
+    }
+    uint64_t input = cv_hash(fault->input, 0);
+    if (input != flow->last_owed_input)
+        cv_letter_write(flow, &(cv_fault){CV_STAGE_INPUT, fault->input, .cause = fault->cause},
+                        &flow->owed);
+    flow->last_owed_input = input;
+    return CV_OWES_INPUT;
+}
+
+/* Written late, a record with a key could overwrite a newer one. */
+bool cv_flow_owe_record(cv_flow *flow, const cv_lane *lane, const cv_fault *fault) {
+    if (!has_cursor(flow) || !can_owe(flow) || lane->key.count || lane->graph)
+        return false;
+    flow->unaccepted++;
+    flow->owed_failures++;
+    cv_letter_write(flow, fault, &flow->owed);
+    return true;
+}
+
+void cv_flow_pay_debts(cv_flow *flow) {
+    if (flow->run->options->limit) /* it could end the run within one of them */
+        return;
+    CV_AUTO(cv_batch) owed = flow->owed;
+    CV_AUTO(cv_json) letter = {0};
+    flow->owed = (cv_batch){0};
+    flow->unaccepted -= flow->owed_failures;
+    flow->last_owed_input = flow->owed_failures = 0;
+    for (size_t i = 0; i < owed.records.count; i++) {
+        cv_err err;
+        if (flow->failed) {
+            cv_batch_add(&flow->owed, cv_batch_record(&owed, i), false);
+        } else if (!cv_json_parse(&letter, cv_batch_record(&owed, i), &err) ||
+                   !cv_letter_try(flow, letter.root, &err)) {
+            cv_wrap(&err, "%s: an item that the last run left", flow->stream->name);
+            cv_run_break(flow->run, &err);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+"""What a cursor has passed and no store has: the state keeps it, and nothing else comes twice."""
+
+import json
+
+import pytest
+
+from support.api import Reply, in_turn
+from support.lists import pipeline
+
+ITEMS = [{"at": n} for n in range(1, 6)]
+NOT_2 = [{"js": "function process(item) { if (item.at == 2) throw 'no'; return item }"}]
+
+
+def lines(culvert, name):
+    return [json.loads(line) for line in (culvert.folder / name).read_text().splitlines()]
+
+
+class Receiver:
+    """Answers the record at 2 with a status until it is mended."""
+
+    def __init__(self, serve, status):
+        self.status, self.taken, self.api = status, [], serve(self)
+
+    def __call__(self, request):
+        if request.json["at"] == 2 and self.status:
+            return Reply(status=self.status)
+        self.taken.append(request.json["at"])
+        return {}
+
+    def keys(self):
+        return {r.headers["idempotency-key"] for r in self.api.requests if r.json["at"] == 2}
+
+
+@pytest.mark.parametrize("poll", [{}, {"poll": "1h"}])
+@pytest.mark.parametrize(("status", "keys"), [(422, 3), (502, 1)])
+def test_a_refused_record_is_all_that_is_sent_again(culvert, serve, status, keys, poll):
+    receiver = Receiver(serve, status)
+    to = ["o.jsonl", receiver.api.url]
+    config = pipeline(serve(in_turn(ITEMS)), incremental={"field": "at"}, to=to, **poll)
+    for _ in range(2):
+        assert '{"at":2}' in culvert.run(config, "--once", status=1).stderr
+    receiver.status = None
+    for _ in range(2):
+        culvert.run(config, "--once")
+    assert sorted(receiver.taken) == [1, 2, 3, 4, 5] and lines(culvert, "o.jsonl") == ITEMS
+    assert len(receiver.keys()) == keys, "the same key only where it may have landed"
+
+
+def test_a_refused_record_can_be_given_up(culvert, serve):
+    receiver = Receiver(serve, 422)
+    config = pipeline(serve(in_turn(ITEMS)), incremental={"field": "at"}, to=receiver.api.url)
+    culvert.run(config, status=1)
+    culvert.run(config | {"on_error": {"accept": 1, "dead_letter": "dead.jsonl"}})
+    culvert.run(config)
+    assert [letter["record"] for letter in lines(culvert, "dead.jsonl")] == [{"at": 2}]
+    assert sorted(receiver.taken) == [1, 3, 4, 5]
+
+
+def test_a_record_that_a_full_stream_loses_holds_no_cursor_of_its_child(culvert, serve):
+    receiver, api = Receiver(serve, 422), serve(in_turn(ITEMS))
+    config = pipeline(api, to=receiver.api.url)
+    config["streams"]["parts"] = {
+        "from": "rows",
+        "request": api.url + "/{{input.at}}",
+        "incremental": {"field": "at"},
+        "to": "o.jsonl",
+    }
+    culvert.run(config, status=1)
+    receiver.status = None
+    culvert.run(config)
+    assert lines(culvert, "o.jsonl") == ITEMS * 5 and 2 in receiver.taken
+
+
+def test_what_is_owed_below_an_endless_body_is_tried_again(culvert, serve):
+    events = serve(in_turn(Reply('{"id":1}\n'), Reply("\n")))
+    streams = {
+        "events": {"request": events.url, "stream": True, "format": "jsonl", "to": "none"},
+        "changes": {
+            "from": "events",
+            "request": serve(in_turn(ITEMS)).url,
+            "incremental": {"field": "at"},
+            "to": "none",
+        },
+        "s": {"from": "changes", "steps": NOT_2, "to": "o.jsonl"},
+    }
+    culvert.run({"streams": streams}, "--once", status=1)
+    streams["s"]["steps"] = []
+    culvert.run({"streams": streams}, "--once")
+    assert [item["at"] for item in lines(culvert, "o.jsonl")] == [1, 3, 4, 5, 2]
+
+
+def test_refused_text_is_sent_again_as_text(culvert, serve):
+    receiver = serve(in_turn(Reply(status=400), {}))
+    config = pipeline(serve(in_turn(Reply('say "hi"'))), format="text", to=receiver.url)
+    culvert.run(config | {"on_error": {"dead_letter": "dead.jsonl"}}, status=1)
+    culvert("redrive", "p.yaml")
+    assert [r.body for r in receiver.requests] == [b'say "hi"'] * 2
+
+
+def test_a_pass_that_must_be_repeated_adds_nothing_to_a_file(culvert, serve):
+    receiver = Receiver(serve, 422)
+    to = ["o.jsonl", receiver.api.url]
+    config = pipeline(serve(in_turn(ITEMS)), incremental={"field": "at"}, key="at", to=to)
+    assert "held back" in culvert.run(config, status=1).stderr
+    receiver.status = None
+    culvert.run(config)
+    assert lines(culvert, "o.jsonl") == ITEMS and set(receiver.taken) == {1, 2, 3, 4, 5}
+
+
+def test_a_line_that_is_not_json_holds_the_cursor_and_repeats_nothing(culvert):
+    stream = {"from": "in.jsonl", "incremental": {"field": "at"}, "steps": [{"filter": "@.at"}]}
+    for line, status in [('{"at":}', 1), ('{"at":}', 1), ('{"at":2}', 0)]:
+        culvert.write("in.jsonl", f'{{"at":1}}\n{line}\n{{"at":3}}\n')
+        culvert.run({"streams": {"s": stream}, "to": "o.jsonl"}, status=status)
+    assert [item["at"] for item in lines(culvert, "o.jsonl")] == [1, 3, 2]
