@@ -216,3 +216,16 @@ def test_the_github_examples(culvert, serve):
     culvert("run", ROOT / "examples/meteor/github.yaml")
     lines = (culvert.folder / "github.ndjson").read_text().splitlines()
     assert sum(json.loads(line)["entity"]["type"] == "repository" for line in lines) == 101
+
+
+def test_an_expired_query_locator_fails_the_run_and_the_next_starts_over(culvert, serve):
+    items, expired = things(100), Reply([{"errorCode": "INVALID_QUERY_LOCATOR"}], 400)
+    first = {"done": False, "records": items[:9], "nextRecordsUrl": "/query/0r8-9"}
+    api = serve(in_turn(first, expired))
+    paginate = {"type": "next-url", "next_url_path": "$.nextRecordsUrl"}
+    stream = {"request": api.url + QUERY, "items": "$.records", "paginate": paginate}
+    content = {"streams": {"leads": stream | {"to": "out.jsonl"}}}
+    assert "INVALID_QUERY_LOCATOR" in culvert.run(content, status=1).stderr
+    api.handler = lambda request: expired if "0r8" in request.path else salesforce(items)(request)
+    assert "starts again" in culvert.run(content).stderr
+    assert list(map(json.loads, (culvert.folder / "out.jsonl").read_text().splitlines())) == items
