@@ -7,6 +7,7 @@
 #include <libgen.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SOURCE_MAX_BYTES (16 * CV_MIB)
@@ -19,16 +20,17 @@ void cv_fd_drop(cv_fd *fd) {
 
 bool cv_fd_read_all(int fd, const char *name, size_t max_bytes, cv_buf *out, cv_err *err) {
     const size_t chunk = 64 * CV_KIB, start = out->len;
-    for (;;) {
+    struct stat about;
+    size_t stated = fstat(fd, &about) == 0 ? (size_t)about.st_size : 0; /* a pipe states none */
+    while (CV_MAX(stated, out->len - start) <= max_bytes) {
         ssize_t got = read(fd, cv_buf_reserve(out, chunk), chunk);
         if (got == 0)
             return true;
         if (got < 0 && errno != EINTR)
             return cv_fail_errno(err, "cannot read %s", name);
         out->len += (size_t)CV_MAX(got, 0);
-        if (out->len - start > max_bytes)
-            return cv_fail(err, "%s is larger than the limit of %zu MiB", name, max_bytes / CV_MIB);
     }
+    return cv_fail(err, "%s is larger than the limit of %zu MiB", name, max_bytes / CV_MIB);
 }
 
 bool cv_file_read(const char *path, size_t max_bytes, cv_buf *out, cv_err *err) {

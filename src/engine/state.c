@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define STATE_MAX_BYTES (4096 * CV_MIB)
+/* It must fit in one value of a database. */
+#define STATE_MAX_BYTES (900 * CV_MIB)
 
 static bool still_named(int fd, const char *path) {
     struct stat held, named;
@@ -108,6 +109,11 @@ bool cv_state_save(cv_state *state, cv_str content, cv_err *err) {
         cv_buf_add(cv_save_key(&text, "state"), content);
         cv_buf_adds(&text, "}\n");
     }
+    if (text.len > STATE_MAX_BYTES)
+        return cv_fail(err,
+                       "the state would be larger than the limit of %zu MiB; "
+                       "a shorter incremental.lookback makes it smaller",
+                       STATE_MAX_BYTES / CV_MIB);
     if (state->keeper_type && !state->keeper_type->commit(state->keeper, cv_buf_str(&text), err))
         return false;
     if (!state->path || !changed)

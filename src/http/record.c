@@ -21,6 +21,7 @@ typedef struct {
     const cv_log *log;
     cv_fd index;
     unsigned long count;
+    size_t index_bytes;
 } recorder;
 
 static void put_text(cv_buf *out, const char *key, cv_str text) {
@@ -170,6 +171,14 @@ static bool put_body(recorder *r, const cv_reply *reply, cv_str body, cv_buf *ou
                    : cv_fail_errno(err, "cannot write %s", path.ptr);
 }
 
+static bool add_to_index(recorder *r, cv_str line, cv_err *err) {
+    r->index_bytes += line.len;
+    if (r->index_bytes > CV_RECORDING_INDEX_MAX_BYTES)
+        return cv_fail(err, CV_RECORDING_INDEX " would be larger than the limit of %zu MiB",
+                       CV_RECORDING_INDEX_MAX_BYTES / CV_MIB);
+    return cv_fd_write_all(r->index, CV_RECORDING_INDEX, line, err);
+}
+
 static bool observe(cv_tap *tap, const cv_tapped *exchange, const cv_reply *reply, cv_err *err) {
     recorder *r = (recorder *)tap;
     if (exchange->request->exchange != CV_WHOLE_BODY)
@@ -189,8 +198,7 @@ static bool observe(cv_tap *tap, const cv_tapped *exchange, const cv_reply *repl
     if (body.len && !put_body(r, reply, cv_buf_str(&body), &line, err))
         return cv_wrap(err, "recording it");
     cv_buf_adds(&line, "}\n");
-    return cv_fd_write_all(r->index, CV_RECORDING_INDEX, cv_buf_str(&line), err) ||
-           cv_wrap(err, "recording it");
+    return add_to_index(r, cv_buf_str(&line), err) || cv_wrap(err, "recording it");
 }
 
 /* Only a folder that has nothing else in it is taken for a recording's. */
@@ -232,5 +240,5 @@ bool cv_record_open(cv_arena *arena, const char *folder, const cv_log *log, cv_t
     *out = &r->tap;
     const char *heading =
         cv_arena_printf(arena, "{\"culvert_recording\":%d}\n", CV_RECORDING_VERSION);
-    return cv_fd_write_all(r->index, path, cv_str_of(heading), err);
+    return add_to_index(r, cv_str_of(heading), err);
 }

@@ -8,6 +8,7 @@
 
 enum { CV_RECORDING_VERSION = 1 };
 #define CV_RECORDING_INDEX "index.jsonl"
+#define CV_RECORDING_INDEX_MAX_BYTES (1024 * CV_MIB)
 
 /* The tap lives in the arena, and borrows folder and log. Recording makes the folder, or replaces
  * the recording that it has. */

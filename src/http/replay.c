@@ -4,8 +4,6 @@
 #include "base/table.h"
 #include "http/recording.h"
 
-#define INDEX_MAX_BYTES (1024 * CV_MIB)
-
 typedef struct {
     cv_str line; /* of the index */
     size_t next; /* the next reply to the same request; 0 is none */
@@ -167,8 +165,8 @@ bool cv_replay_open(cv_arena *arena, const char *folder, const cv_log *log, cv_t
     *p = (player){{.answer = answer, .offline = true}, folder, log};
     cv_arena_defer(arena, release, p);
     cv_pos pos = {cv_arena_printf(arena, "%s/" CV_RECORDING_INDEX, folder), 1, 1};
-    if (!cv_file_read(pos.file, INDEX_MAX_BYTES, &p->index, err))
-        return cv_wrap(err, "there is no recording to replay");
+    if (!cv_file_read(pos.file, CV_RECORDING_INDEX_MAX_BYTES, &p->index, err))
+        return cv_wrap(err, "cannot replay");
     CV_AUTO(cv_table) latest = {0};
     cv_str rest = cv_buf_str(&p->index);
     bool is_good = check_heading(p, cv_str_cut(&rest, '\n'), err);

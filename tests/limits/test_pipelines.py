@@ -1,5 +1,7 @@
 """The limits on a pipeline, each just below and just past."""
 
+import os
+
 import pytest
 
 from support.api import Reply
@@ -99,3 +101,14 @@ def test_the_digits_of_a_cursor(culvert, digits, status):
     config = {"streams": {"s": {"from": "-", "incremental": {"field": "at"}}}}
     result = culvert.run(config, stdin=f'{{"at":{"9" * digits}}}', status=status, **capped(64))
     assert ("at most 27 digits" in result.stderr) == bool(status)
+
+
+def test_the_size_of_the_state(culvert):
+    config = {"streams": {"s": {"from": "-", "incremental": {"field": "at"}}}}
+    state = culvert.folder / "p.yaml.state"
+    culvert.run(config, stdin='{"at":1}')
+    small = state.read_bytes()
+    state.write_bytes(small.ljust(900 << 20))
+    assert culvert.run(config, stdin='{"at":1}\n{"at":2}', **capped(5400)).records == [{"at": 2}]
+    os.truncate(state, (900 << 20) + 1)
+    assert "limit of 900 MiB" in culvert.run(config, status=1, **capped(64, 1)).stderr
