@@ -1,6 +1,7 @@
 /* The js step: a script's process(item, context) changes, drops or multiplies each item. */
 #include "lang/js/js.h"
 
+#include "lang/js/reload.h"
 #include "step/step.h"
 
 /* Down to response.body.*, so that reading a page's total does not convert its items. */
@@ -11,9 +12,8 @@ typedef struct {
     cv_script code;
     cv_js_options options;
 
-    cv_arena arena; /* of js */
+    cv_js_reloader reloader;
     cv_js *js;
-    bool used;
     cv_js_value process, context;
     const cv_scope *scope;  /* of the call in hand */
     cv_js_value members[2]; /* its INPUT and RESPONSE, once the script has read them */
@@ -60,13 +60,13 @@ static void release(void *step) {
     cv_js_value_drop(&s->process);
     cv_js_value_drop(&s->context);
     cv_js_value_drop(&s->members[RESPONSE]);
-    cv_arena_drop(&s->arena);
 }
 
-static bool load(script *s, cv_err *err) {
-    release(s);
-    if (!cv_js_compile(&s->arena, &s->code.source, &s->options, &s->js, err))
+static bool load(void *step, cv_arena *arena, cv_err *err) {
+    script *s = step;
+    if (!cv_js_compile(arena, &s->code.source, &s->options, &s->js, err))
         return false;
+    cv_arena_defer(arena, release, s);
     JSContext *context = cv_js_context(s->js);
     JS_SetRuntimeOpaque(JS_GetRuntime(context), s);
     s->context = (cv_js_value){context, JS_NewObject(context)};
@@ -81,16 +81,12 @@ static bool load(script *s, cv_err *err) {
 static bool compile(cv_decoder *d, const cv_node *node, void **step, cv_err *err) {
     script *s = *step = CV_ARENA_NEW(d->arena, script);
     s->options.log = d->log;
-    cv_arena_defer(d->arena, release, s);
-    return cv_script_decode(d, node, fields, &s->code, err) && load(s, err);
+    return cv_script_decode(d, node, fields, &s->code, err) &&
+           cv_js_reloader_open(&s->reloader, d->arena, load, s, err);
 }
 
-/* The next item loads it again, where a failure can be reported. */
 static void restart(void *step) {
-    script *s = step;
-    if (s->used)
-        release(s);
-    s->used = false;
+    cv_js_reloader_restart(&((script *)step)->reloader);
 }
 
 static bool emit(cv_js *js, JSValueConst record, void *out, cv_err *err) {
@@ -117,9 +113,8 @@ static bool run(script *s, const cv_scope *scope, cv_emitter *out, cv_err *err) 
 
 static bool apply(void *step, const cv_scope *scope, cv_emitter *out, cv_err *err) {
     script *s = step;
-    if (!s->process.context && !load(s, err))
+    if (!cv_js_reloader_use(&s->reloader, err))
         return false;
-    s->used = true;
     if (!scope->page || scope->page != s->page) {
         cv_js_value_drop(&s->members[RESPONSE]);
         cv_js_end_shared(s->js);

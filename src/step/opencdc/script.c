@@ -1,13 +1,14 @@
 /* The processor custom.javascript: process(rec) gives the record back, or null to drop it. */
 #include "base/file.h"
 #include "lang/js/opencdc.h"
+#include "lang/js/reload.h"
 #include "step/opencdc/opencdc.h"
 
 typedef struct {
     cv_source source;
     const char *path;
     cv_js_options options;
-    cv_arena arena; /* of script */
+    cv_js_reloader reloader;
     cv_record_script script;
 } settings;
 
@@ -21,34 +22,29 @@ static const cv_field fields[] = {
     {0},
 };
 
-static void unload(void *handle) {
+static bool load(void *handle, cv_arena *arena, cv_err *err) {
     settings *s = handle;
-    cv_arena_drop(&s->arena);
-    s->script = (cv_record_script){0};
+    return cv_record_script_load(arena, &s->source, s->options, "process", &s->script, err);
 }
 
-static bool load(settings *s, cv_err *err) {
-    if (s->script.js ||
-        cv_record_script_load(&s->arena, &s->source, s->options, "process", &s->script, err))
-        return true;
-    unload(s);
-    return false;
+static void restart(void *handle) {
+    cv_js_reloader_restart(&((settings *)handle)->reloader);
 }
 
 static bool prepare(cv_decoder *d, const cv_node *node, void *handle, cv_err *err) {
     settings *s = handle;
     s->options.log = d->log;
-    cv_arena_defer(d->arena, unload, s);
     if (!s->path == !s->source.text.ptr)
         return cv_fail_at(err, node->pos, "give either 'script' or 'script.path'");
     return (!s->path || cv_source_read(d->arena, s->path, cv_node_get(node, "script.path")->pos,
                                        &s->source, err)) &&
-           load(s, err);
+           cv_js_reloader_open(&s->reloader, d->arena, load, s, err);
 }
 
 static bool apply(void *handle, cv_work *work, cv_err *err) {
-    const cv_record_script *script = &((settings *)handle)->script;
-    if (!load(handle, err))
+    settings *s = handle;
+    const cv_record_script *script = &s->script;
+    if (!cv_js_reloader_use(&s->reloader, err))
         return false;
     cv_js_begin(script->js);
     CV_AUTO(cv_js_value) given = {cv_js_context(script->js),
@@ -71,4 +67,4 @@ static bool apply(void *handle, cv_work *work, cv_err *err) {
 }
 
 const cv_processor_type cv_custom_javascript = {
-    "custom.javascript", fields, sizeof(settings), prepare, apply, .restart = unload};
+    "custom.javascript", fields, sizeof(settings), prepare, apply, .restart = restart};
