@@ -163,14 +163,19 @@ def test_a_long_chain_is_collected_without_recursion(culvert):
     assert evaluate(culvert, source).records == [1]
 
 
-@pytest.mark.parametrize("place", ["stack", "m.stack"])
+@pytest.mark.parametrize("place", ["stack", "m.stack", "m[k]", "a[0]"])
 def test_no_append_changes_another_array(culvert, place):
     """Pushes and pops go in place only while nothing else has seen the array."""
     rng = random.Random(1)
     keeps = ["X", "X[:]", "immutable(X)", "X || []", "func() { return X }()", "X + []"]
-    if place != "stack":
-        keeps += ['m["st" + "ack"]', "func() { for v in m { return v } }()"]
-    lines, stack, kept = ["stack := []; m := {stack: []}; kept := []"], [], []
+    first = "func() { for v in ALL { return v } }()"
+    if place.startswith("m"):
+        keeps += ['m["st" + "ack"]', "m.stack", first.replace("ALL", "m")]
+    if place == "a[0]":
+        keeps += [first.replace("ALL", outer) for outer in ("a", "immutable(a)")]
+        keeps += ["func(v) { return v }(a...)"]
+    lines = ['stack := []; m := {stack: []}; k := "stack"; a := [[]]; kept := []']
+    stack, kept = [], []
     for n in range(1500):
         roll = rng.random()
         if roll < 0.4 or not stack:
@@ -193,6 +198,23 @@ def test_no_append_changes_another_array(culvert, place):
         lines.append(line.replace("X", place))
     culvert.env |= STRESS
     assert evaluate(culvert, "\n".join([*lines, "emit(kept)"])).records == [kept]
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        "b = a + [0]",
+        "b = [] + a",
+        "b = a[:]; splice(b, 0, 0, 0); b = b[1:]",
+        "b = a; a[k] = append(a[k], func() { k = 1; return 3 }())",
+        "b = a; a[k] = a[k][: func() { k = 1; return 2 }()]",
+    ],
+)
+def test_a_stack_that_stays_in_another_place_is_not_changed(culvert, keep):
+    source = "a := [[], []]; b := 0; k := 0; a[k] += [1, 2]; a[k] += [3]; "
+    source += "a[k] = a[k][:2]; " + keep
+    source += "; a[k] = a[k][:1]; a[k] = append(a[k], 9); emit([a[k], b[0]])"
+    assert evaluate(culvert, source).records == [[[1, 9], [1, 2]]]
 
 
 def test_maps_agree_with_a_dictionary(culvert):

@@ -3,6 +3,12 @@
 /* Appending to an array this short copies it, so the two share no items. */
 enum { SHORT_ARRAY = 32 };
 
+/* An item that is itself a stack now has two holders. */
+static void copy_items(tg_value *to, const tg_value *from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        tg_set(&to[i], tg_disowned(from[i]));
+}
+
 /* Moves the array to a store of its own. */
 static bool rehouse(cv_tengo *vm, tg_array *array, size_t capacity) {
     size_t size = sizeof(tg_store) + capacity * sizeof(tg_value);
@@ -11,8 +17,7 @@ static bool rehouse(cv_tengo *vm, tg_array *array, size_t capacity) {
     tg_store *store = tg_allocate(vm, TG_STORE, size, array->head.len);
     store->capacity = (uint32_t)capacity;
     store->tip = array->head.len;
-    if (array->head.len)
-        memcpy(store->items, array->items, array->head.len * sizeof(tg_value));
+    copy_items(store->items, array->items, array->head.len);
     array->head.shared = false;
     array->store = store;
     array->items = store->items;
@@ -24,8 +29,7 @@ static void extend(cv_tengo *vm, tg_array *array, const tg_value *items, size_t 
     if (count == 0 ||
         (!tg_can_grow(array, count) && !rehouse(vm, array, CV_MAX(len + count, 2 * len))))
         return;
-    for (size_t i = 0; i < count; i++)
-        tg_set(&array->items[len + i], items[i]);
+    copy_items(array->items + len, items, count);
     array->head.len += (uint32_t)count;
     tg_move_tip_to_end(array);
 }
@@ -44,7 +48,7 @@ void cv_tengo_push(cv_tengo *vm, cv_tengo_value array, cv_tengo_value item) {
 
 cv_tengo_value cv_tengo_at(cv_tengo_value array, size_t index) {
     bool present = cv_tengo_is_array(array) && index < array.object->len;
-    return present ? array.array->items[index] : cv_tengo_undefined();
+    return present ? tg_disowned(array.array->items[index]) : cv_tengo_undefined();
 }
 
 tg_value cv_tg_array_of(cv_tengo *vm, const tg_value *items, size_t count) {
@@ -78,11 +82,14 @@ tg_value cv_tg_splice(cv_tengo *vm, tg_array *array, size_t start, size_t remove
     array->head.len = (uint32_t)start;
     if (array->head.flag)
         tg_move_tip_to_end(array);
-    if (count + after == 0 ||
-        (!tg_can_grow(array, count + after) && !rehouse(vm, array, len + len / 4)))
+    bool in_place = tg_can_grow(array, count + after);
+    if (count + after == 0 || (!in_place && !rehouse(vm, array, len + len / 4)))
         return gone;
     tg_work(vm, after * sizeof *rest);
-    memmove(array->items + start + count, rest, after * sizeof *rest);
+    if (in_place)
+        memmove(array->items + start + count, rest, after * sizeof *rest);
+    else
+        copy_items(array->items + start + count, rest, after);
     memcpy(array->items + start, items, count * sizeof *items);
     array->head.len = (uint32_t)len;
     tg_move_tip_to_end(array);

@@ -47,13 +47,13 @@
     X(NEW_FIELD, new_field)       /* A.K = B, for a new key of a small map with room */            \
     X(GET_FIELD, get_field)       /* A = B.K; hint is where the key was last found */              \
     X(SET_FIELD, set_field)       /* A.K = B; the same */                                          \
-    X(GET_INDEX, get_index)       /* A = B[C] */                                                   \
+    X(GET_INDEX, get_index)       /* A = B[C], which is disowned unless flag */                    \
     X(SET_INDEX, set_index)       /* A[C] = B */                                                   \
     X(SLICE, slice)               /* A = B[C:the register after C]; flag if it replaces B */       \
     X(LEN, len)                   /* A = len(B) */                                                 \
     X(APPEND, append)             /* A = append(B, C); the same */                                 \
     X(HAND_OVER, hand_over)     /* A = B, which grew from the stack C and is owned if it can be */ \
-    X(DISOWN, disown)           /* B, as object.h describes */                                     \
+    X(DISOWN, disown)           /* B, as object.h describes; with flag, only if it is not C */     \
     X(CLOSURE_OF, closure)      /* A = the function K with its cells */                            \
     X(CALL, call)               /* A = B(c registers after B); flag if A is not used */            \
     X(TAIL_CALL, tail_call)     /* the same, where a return follows */                             \

@@ -7,13 +7,25 @@ static bool is_comparison(const tg_node *node) {
 }
 
 static bool names_a_stack(const tg_compiler *c, const tg_node *node) {
-    return c->unit->stacks.count > 0 && cv_table_find(&c->unit->stacks, tg_place_name(node));
+    const cv_table *stacks = &c->unit->stacks;
+    return stacks->count > 0 &&
+           (cv_table_find(stacks, tg_place_name(node)) ||
+            (node->kind == TG_N_INDEX && cv_table_find(stacks, TG_COMPUTED_PLACE)));
 }
 
 /* Follows each read that might make a second holder of an owned array. */
 static void disown(tg_compiler *c, const tg_node *node, int32_t value) {
     if (!node->glanced_at && names_a_stack(c, node))
         TG_EMIT(node, TG_DISOWN, .b = value);
+}
+
+/* In m[k] = append(m[k], f()), f may change k. The old place then keeps its array, which the
+ * register `old` holds, so that cannot be handed over. */
+static void confirm_place(tg_compiler *c, const tg_node *node, tg_node *place, int32_t old) {
+    if (node->replaces && node->runs_code && place->kind == TG_N_INDEX && names_a_stack(c, place)) {
+        int32_t now = cv_tg_compile_operand(c, place, false);
+        TG_EMIT(node, TG_DISOWN, true, .b = old, .c = now);
+    }
 }
 
 static int32_t length(const tg_node *list) {
@@ -93,7 +105,9 @@ static tg_instruction on_both(tg_compiler *c, const tg_node *node, bool may_be_c
  * result takes it over. */
 static void emit_growth(tg_compiler *c, const tg_node *node, tg_instruction growth, int32_t old) {
     int32_t target = growth.a;
-    bool is_stack = node->replaces && names_a_stack(c, node->kind == TG_N_CALL ? node->b : node->a);
+    tg_node *place = node->kind == TG_N_CALL ? node->b : node->a;
+    bool is_stack = node->replaces && names_a_stack(c, place);
+    confirm_place(c, node, place, old);
     if (is_stack)
         growth.a = cv_tg_reserve(c, 1);
     cv_tg_emit(c, node, growth);
@@ -186,13 +200,15 @@ static void index_into(tg_compiler *c, const tg_node *node, int32_t target) {
     int32_t subject = cv_tg_compile_operand(c, node->a, node->b->runs_code);
     bool by_name = node->b->kind == TG_N_STRING;
     int32_t key = by_name ? key_constant(c, node->b) : cv_tg_compile_operand(c, node->b, false);
-    TG_EMIT(node, by_name ? TG_GET_FIELD : TG_GET_INDEX, .a = target, .b = subject, .c = key);
+    TG_EMIT(node, by_name ? TG_GET_FIELD : TG_GET_INDEX, names_a_stack(c, node), .a = target,
+            .b = subject, .c = key);
 }
 
 static void slice(tg_compiler *c, const tg_node *node, int32_t target) {
     int32_t subject = cv_tg_compile_operand(c, node->a, node->b->runs_code || node->c->runs_code);
     int32_t bounds = in_a_row(c, node->b);
     in_a_row(c, node->c);
+    confirm_place(c, node, node->a, subject);
     TG_EMIT(node, TG_SLICE, node->replaces, .a = target, .b = subject, .c = bounds);
 }
 

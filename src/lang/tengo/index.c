@@ -27,7 +27,7 @@ tg_value cv_tg_index(cv_tengo *vm, tg_value subject, tg_value index) {
             return bad_index(vm, index);
         const tg_entry *entry =
             cv_tg_map_find(vm, subject.map, cv_tengo_to_string(vm, index).string);
-        return entry ? tg_disowned(entry->value) : cv_tengo_undefined();
+        return entry ? entry->value : cv_tengo_undefined();
     }
     if (tg_has_len(subject))
         return index.kind == CV_TENGO_INT ? index_by_position(vm, subject, index.integer)
@@ -129,7 +129,7 @@ bool cv_tg_loop_next(cv_tengo *vm, tg_value *loop) {
         return false;
     tg_set(&loop[TG_LOOP_KEY], cv_tengo_int(turn));
     if (subject.kind != CV_TENGO_STRING) {
-        tg_set(&loop[TG_LOOP_VALUE], index_by_position(vm, subject, turn));
+        tg_set(&loop[TG_LOOP_VALUE], tg_disowned(index_by_position(vm, subject, turn)));
         return true;
     }
     cv_str rest = cv_str_from(tg_text(subject.string), offset);

@@ -185,10 +185,12 @@ TG_INLINE bool has_item(const tg_value *array, const tg_value *index) {
 }
 
 TG_INLINE void get_index(tg_machine *m) {
-    if (TG_LIKELY(has_item(&B, &C)))
+    if (TG_LIKELY(has_item(&B, &C))) { /* only a script that sets flag has stacks in arrays */
         tg_give(m, B.array->items[C.integer]);
-    else
-        tg_give_and_settle(m, cv_tg_index(m->vm, B, C));
+        return;
+    }
+    tg_value found = cv_tg_index(m->vm, B, C);
+    tg_give_and_settle(m, m->pc->flag ? found : tg_disowned(found));
 }
 
 TG_INLINE void set_index(tg_machine *m) {
@@ -210,7 +212,8 @@ TG_INLINE void slice(tg_machine *m) {
 }
 
 TG_INLINE void disown(tg_machine *m) {
-    tg_disowned(B);
+    if (!m->pc->flag || B.kind != C.kind || B.object != C.object)
+        tg_disowned(B);
     m->pc++;
 }
 
@@ -350,7 +353,7 @@ TG_INLINE void spread_call(tg_machine *m) {
         tg_settle(m);
     } else {
         for (size_t i = 0; i < count; i++)
-            (&B)[1 + fixed + i] = rest.array->items[i];
+            (&B)[1 + fixed + i] = tg_disowned(rest.array->items[i]);
         call_slowly(m, fixed + count, m->pc->hint);
     }
 }
@@ -395,7 +398,7 @@ TG_INLINE void next(tg_machine *m) {
     bool more = turn < loop[TG_LOOP_SUBJECT].object->len;
     if (more) {
         tg_set(&loop[TG_LOOP_KEY], cv_tengo_int(turn));
-        tg_set(&loop[TG_LOOP_VALUE], loop[TG_LOOP_SUBJECT].array->items[turn]);
+        tg_set(&loop[TG_LOOP_VALUE], tg_disowned(loop[TG_LOOP_SUBJECT].array->items[turn]));
     }
     tg_jump_if(m, more);
 }

@@ -115,7 +115,8 @@ void cv_tengo_put(cv_tengo *vm, cv_tengo_value map, cv_str key, cv_tengo_value v
 }
 
 cv_tengo_value cv_tengo_get(cv_tengo *vm, cv_tengo_value map, cv_str key) {
-    return cv_tengo_is_map(map) ? cv_tg_index(vm, map, cv_tg_key(vm, key)) : cv_tengo_undefined();
+    return cv_tengo_is_map(map) ? tg_disowned(cv_tg_index(vm, map, cv_tg_key(vm, key)))
+                                : cv_tengo_undefined();
 }
 
 bool cv_tengo_next(cv_tengo_value map, size_t *cursor, cv_str *key, cv_tengo_value *value) {

@@ -42,10 +42,10 @@ typedef struct {
  * never changes another array.
  *
  * That alone would make a stack copy itself at each push after a pop. So flag says that the array
- * is owned: one variable or field holds it, and nothing else uses its store. An owned array takes
- * the tip back as it shrinks. Only `x = append(x, ...)` and `x += y` make one, and only under a
- * name that the script uses for a stack; whatever then reads x in a way that could keep it,
- * disowns it. */
+ * is owned: one variable, field or item holds it, and nothing else uses its store. An owned array
+ * takes the tip back as it shrinks. Only `x = append(x, ...)` and `x += y` make one, and only under
+ * a name that the script uses for a stack; whatever then reads x in a way that could keep it,
+ * disowns it. In a script with a stack at some a[i], every field and item counts as such a name. */
 typedef struct tg_array {
     tg_object head;
     tg_value *items;

@@ -153,8 +153,11 @@ static void note_replacement(resolver *r, const tg_node *target, tg_node *value)
 }
 
 static void note_call(resolver *r, tg_node *node) {
-    node->runs_code |= node->a->value.kind != CV_TENGO_NATIVE;
-    if (tg_calls_builtin(node, "len"))
+    bool is_builtin = node->a->value.kind == CV_TENGO_NATIVE;
+    node->runs_code |=
+        !is_builtin || cv_str_is(node->a->text, "splice") || cv_str_is(node->a->text, "delete");
+    if (tg_calls_builtin(node, "len") || tg_calls_builtin(node, "is_undefined") ||
+        tg_calls_builtin(node, "is_array"))
         node->b->glanced_at = true;
     else if (tg_calls_builtin(node, "splice"))
         note_stack(r, node->b);
@@ -223,6 +226,12 @@ static bool resolve(resolver *r, tg_node *node) {
         if (!resolve_children(r, node))
             return false;
         note_call(r, node);
+        return true;
+    case TG_N_BINARY:
+        if (!resolve_children(r, node))
+            return false;
+        if (node->op == TG_EQUAL && !node->runs_code)
+            node->a->glanced_at = node->b->glanced_at = true;
         return true;
     case TG_N_INDEX:
         node->a->glanced_at = true;

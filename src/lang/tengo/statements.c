@@ -66,7 +66,7 @@ static int32_t place(tg_compiler *c, tg_node *node, int32_t value) {
         return value;
     }
     int32_t found = cv_tg_reserve(c, 1);
-    TG_EMIT(node, by_name ? TG_GET_FIELD : TG_GET_INDEX, .a = found, .b = subject, .c = key);
+    TG_EMIT(node, by_name ? TG_GET_FIELD : TG_GET_INDEX, true, .a = found, .b = subject, .c = key);
     return found;
 }
 

@@ -51,7 +51,7 @@ typedef struct tg_node {
     tg_node_kind kind;
     int op;
     bool flag;
-    bool runs_code;  /* it calls what may be a script's function */
+    bool runs_code;  /* it calls what may be a script's function, or splice or delete */
     bool replaces;   /* it is the right side of x = append(x, ...), x = x + y or x = x[i:j] */
     bool glanced_at; /* its parent does not keep its value */
     uint32_t at, height;
@@ -69,10 +69,13 @@ static inline bool tg_calls_builtin(const tg_node *node, const char *name) {
            node->a->kind == TG_N_NAME && !node->a->variable && cv_str_is(node->a->text, name);
 }
 
-/* The hash of the name of a variable or field; 0 for any other node. */
+/* Stands for the name of every a[i], which may be any field or item. */
+enum { TG_COMPUTED_PLACE = 1 };
+
+/* The hash of the name of a variable or field; 0 for a node that is no place. */
 static inline uint64_t tg_place_name(const tg_node *node) {
-    if (node->kind == TG_N_INDEX && node->b->kind == TG_N_STRING)
-        return cv_hash(node->b->text, 0);
+    if (node->kind == TG_N_INDEX)
+        return node->b->kind == TG_N_STRING ? cv_hash(node->b->text, 0) : TG_COMPUTED_PLACE;
     return node->kind == TG_N_NAME ? cv_hash(node->text, 0) : 0;
 }
 
