@@ -74,6 +74,15 @@ def test_bad_syntax_is_a_usage_error(culvert, template, message):
     assert message in culvert("eval", "handlebars", template, status=2).stderr
 
 
+def test_lookups_give_the_same_once_there_is_an_index(culvert):
+    members = ",".join(f'"{n % 200}":{n}' for n in range(300))
+    document = f'{{"o":{{{members}}},"a":{[[n] for n in range(200)]}}}'
+    misses = "{{lookup ../o 1}}{{lookup ../a '1'}}{{lookup ../a -1}}{{../a.[200]}}{{../o.x}}"
+    template = "{{#each a}}{{lookup ../a @index}}{{lookup ../o '7'}}" + misses + "{{/each}}"
+    result = culvert("eval", "handlebars", template, stdin=document)
+    assert result.stdout == "".join(f"[{n}]7" for n in range(200)) + "\n"
+
+
 def test_a_word_is_no_index(culvert):
     result = culvert("eval", "handlebars", "n: {{a.length}}", stdin=CONTEXT, status=1)
     assert (result.stdout, "1:6: 'length' is not an index" in result.stderr) == ("", True)

@@ -142,13 +142,12 @@ static bool length(cv_helper_call *call, cv_err *err) {
 
 static bool look_up(cv_helper_call *call, cv_err *err) {
     yyjson_val *parent = call->args[0], *key = call->args[1];
-    int64_t index;
-    if (yyjson_is_str(key))
-        call->result = cv_json_get(parent, cv_json_str(key));
-    else if (cv_str_to_int(cv_json_str(key), &index))
-        call->result = yyjson_arr_get(parent, (size_t)index);
-    else
-        call->result = NULL;
+    int64_t index = 0;
+    bool fits = yyjson_is_str(key)
+                    ? yyjson_is_obj(parent)
+                    : yyjson_is_arr(parent) && cv_str_to_int(cv_json_str(key), &index);
+    call->result =
+        fits ? cv_hb_member(call->members, parent, cv_json_str(key), (size_t)index) : NULL;
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "codec/json.h"
 #include "lang/go/zone.h"
+#include "lang/handlebars/members.h"
 
 /* Each place that calls a helper owns one of these, so what a helper makes lasts until it is next
  * called there. A helper answers in one of three ways: it appends to text, for a string; it sets
@@ -10,8 +11,9 @@
 typedef struct {
     yyjson_val **args; /* NULL stands for a missing value */
     size_t count;
-    cv_buf text;       /* empty at the start of each call */
-    cv_go_zones zones; /* kept from call to call */
+    cv_buf text;         /* empty at the start of each call */
+    cv_go_zones zones;   /* kept from call to call */
+    hb_members *members; /* of the rendering */
     yyjson_val made;
     yyjson_val *result;
 } cv_helper_call;

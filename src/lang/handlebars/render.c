@@ -23,6 +23,7 @@ typedef struct {
     size_t most_bytes, rounds;
     bool may_need_escapes; /* as a JSON string */
     cv_json context;       /* the bindings as one object, made only for {{this}} at the top level */
+    hb_members members;
 } renderer;
 
 static const yyjson_val truths[] = {{YYJSON_TYPE_BOOL | YYJSON_SUBTYPE_FALSE},
@@ -108,7 +109,9 @@ static bool follow(renderer *r, const hb_expression *path, size_t from, yyjson_v
             return cv_fail_at(r->err, place_of(r, path), "'%.*s' is not an index of an array%s",
                               CV_FMT(at->name),
                               cv_str_is(at->name, "length") ? "; use the helper 'len'" : "");
-        value = at->found ? *at->found : cv_hb_child(value, at);
+        value = at->found   ? *at->found
+                : r->rounds ? cv_hb_member(&r->members, value, at->name, at->index)
+                            : cv_hb_child(value, at);
     }
     *out = value;
     return true;
@@ -137,6 +140,7 @@ static bool evaluate_call(renderer *r, const frame *f, const hb_expression *expr
     for (const hb_expression *argument = expression->arguments; argument; argument = argument->next)
         if (!evaluate(r, f, argument, slot++))
             return false;
+    call->members = &r->members;
     call->text.len = 0;
     call->made = (yyjson_val){0};
     call->result = &call->made;
@@ -256,6 +260,8 @@ static bool render_all(renderer *r) {
     bool rendered = render_nodes(r, NULL, r->template->body);
     if (r->context.pool.ptr)
         cv_json_drop(&r->context);
+    if (r->members.walks.count)
+        cv_hb_members_drop(&r->members);
     return rendered;
 }
 
