@@ -130,7 +130,13 @@ def test_a_page_is_converted_once_for_all_its_items(culvert, serve):
 
 
 LOOP = "for i := 0; i < 200000; i++ "
+KEYED = (
+    "{ if is_undefined(m[k]) || m[k] == undefined { m[k] = [] }; m[k] = append(m[k], t.itoa(i)); "
+    "m[k] += [i]; m[k][0] = i; m[k] = m[k][:len(m[k]) - 1] }; a := m[k]"
+)
 PROPORTIONATE = [
+    ('m := {}; k := "a"; ' + LOOP + KEYED, 200000),
+    ("m := [[]]; k := 0; " + LOOP + KEYED, 200000),
     ("a := []; " + LOOP + "{ a = append(a, i); a = append(a, i); a = a[:len(a) - 1] }", 200000),
     ("a := []; " + LOOP + "{ a = append(a, i, i); splice(a, len(a) - 1) }", 200000),
     ("a := []; " + LOOP + "{ a += [i, i]; a = a[:len(a) - 1] }", 200000),
@@ -179,6 +185,14 @@ def test_a_template_stops_at_its_time_limit_inside_a_search(culvert):
     """The search's own limit would be 21 seconds."""
     source = r'{{regexMatch `(a+)+b\d` (print (repeat 20000000 "a") "b")}}'
     assert "time limit of 5 seconds" in template(culvert, source, 1, seconds=7).stderr
+
+
+@pytest.mark.parametrize(
+    ("longer", "length"), [("prepend $l .", 200000), ("append (prepend $l .) .", 400000)]
+)
+def test_prepending_stays_in_proportion(culvert, longer, length):
+    source = "{{$l := list}}{{range 200000}}{{$l = " + longer + "}}{{end}}{{len $l}}"
+    assert template(culvert, source, mebibytes=200).stdout == f"{length}\n"
 
 
 def test_template_loops_that_gather_stay_in_proportion(culvert):

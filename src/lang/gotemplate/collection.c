@@ -24,8 +24,10 @@ bool cv_gt_reserve(cv_gt_run *run, cv_gt_list *list, uint64_t extra) {
     if (extra <= list->capacity - list->count)
         return true;
     cv_gt_value *items = grown(run, list->at, list->count, extra, &list->capacity, sizeof *items);
-    if (items)
+    if (items) {
         list->at = items;
+        list->room_before = 0;
+    }
     return items;
 }
 

@@ -10,10 +10,10 @@
 #include "lang/gotemplate/gotemplate.h"
 #include "lang/regex.h"
 
-/* Items never change, so lists may share them. The room past count belongs to one list only. */
+/* Items never change, so lists may share them. The room around them belongs to one list only. */
 typedef struct cv_gt_list {
     cv_gt_value *at;
-    size_t count, capacity;
+    size_t count, capacity, room_before;
     bool is_nil; /* which Go writes in JSON as null */
 } cv_gt_list;
 

@@ -44,8 +44,9 @@ static cv_gt_value without_end(const cv_gt_call *c) {
 static cv_gt_value successor(const cv_gt_call *c) {
     cv_gt_list *old = items_of(c, 0);
     cv_gt_value list = cv_gt_new_list(c->run, CV_GT_PLAIN);
-    *list.list = (cv_gt_list){old->at, old->count, old->capacity};
+    *list.list = (cv_gt_list){old->at, old->count, old->capacity, old->room_before};
     old->capacity = old->count;
+    old->room_before = 0;
     return list;
 }
 
@@ -55,10 +56,26 @@ static cv_gt_value append(const cv_gt_call *c) {
     return longer;
 }
 
+/* It leaves room at both ends, as a loop may add to both. */
+static bool make_room_before(cv_gt_run *run, cv_gt_list *list) {
+    size_t room = list->count / 2 + 1;
+    cv_gt_list wider = {0};
+    if (!cv_gt_reserve(run, &wider, room + list->count + room))
+        return false;
+    if (list->count)
+        memcpy(wider.at + room, list->at, list->count * sizeof *list->at);
+    *list = (cv_gt_list){wider.at + room, list->count, list->count + room, room};
+    return true;
+}
+
 static cv_gt_value prepend(const cv_gt_call *c) {
-    cv_gt_value longer = cv_gt_new_list(c->run, CV_GT_PLAIN);
-    cv_gt_push(c->run, longer, c->args[1]);
-    push_all(c->run, longer, items_of(c, 0)->at, items_of(c, 0)->count);
+    cv_gt_value longer = successor(c);
+    cv_gt_list *list = longer.list;
+    if (list->room_before || make_room_before(c->run, list)) {
+        *list =
+            (cv_gt_list){list->at - 1, list->count + 1, list->capacity + 1, list->room_before - 1};
+        list->at[0] = c->args[1].kind == CV_GT_NONE ? cv_gt_nil() : c->args[1];
+    }
     return longer;
 }
 
