@@ -6,6 +6,7 @@
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
+#include <stdio.h>
 
 enum {
     FIRST_WINDOW_BYTES = 1024,
@@ -19,22 +20,36 @@ struct cv_regex {
     pcre2_code *watched; /* made when first needed */
     pcre2_match_data *match;
     pcre2_match_context *limits;
-    pcre2_jit_stack *stack; /* made when a search first outgrows the default one */
-    const size_t *offsets;  /* in match: a start and an end for each group */
-    cv_str pattern, subject;
+    void *stack; /* made when a search first outgrows the default one, unless a cache has it */
+    bool has_stack;
+    const size_t *offsets;            /* in match: a start and an end for each group */
+    cv_str pattern, spelled, subject; /* spelled is the pattern as PCRE2 is given it */
     unsigned options;
     uint32_t flags;
     bool needs_true_start; /* it is anchored, so a window's start would pass for the search's */
     int64_t steps;
     cv_nanos deadline;
-    const cv_regex_cache *cache; /* that holds it, or NULL */
+    cv_regex_cache *cache; /* that holds it, or NULL */
 };
 
 static bool fail_with_code(cv_str pattern, int code, cv_err *err) {
-    PCRE2_UCHAR message[128];
-    pcre2_get_error_message(code, message, sizeof message);
+    char message[128];
+    if (code == PCRE2_ERROR_JIT_STACKLIMIT || code == PCRE2_ERROR_HEAPLIMIT)
+        snprintf(message, sizeof message, "the search needs more than the limit of %zu MiB",
+                 CV_REGEX_MAX_MEMORY_BYTES / CV_MIB);
+    else
+        pcre2_get_error_message(code, (PCRE2_UCHAR *)message, sizeof message);
     return cv_fail(err, "regular expression '%.*s': %s", CV_FMT(cv_str_upto(pattern, 200)),
-                   code == OUT_OF_TIME ? "the search takes too long" : (const char *)message);
+                   code == OUT_OF_TIME ? "the search takes too long" : message);
+}
+
+static bool is_malformed(cv_str pattern, int fault) {
+    if (fault == PCRE2_ERROR_QUANTIFIER_INVALID) /* Go lets (?i) repeat what precedes it */
+        return !cv_str_has(pattern, "(?");
+    return fault == PCRE2_ERROR_END_BACKSLASH || fault == PCRE2_ERROR_MISSING_SQUARE_BRACKET ||
+           fault == PCRE2_ERROR_MISSING_CLOSING_PARENTHESIS ||
+           fault == PCRE2_ERROR_UNMATCHED_CLOSING_PARENTHESIS ||
+           fault == PCRE2_ERROR_CLASS_RANGE_ORDER || fault == PCRE2_ERROR_QUANTIFIER_OUT_OF_ORDER;
 }
 
 static pcre2_code *compile(cv_str pattern, uint32_t flags, int *fault) {
@@ -45,16 +60,17 @@ static pcre2_code *compile(cv_str pattern, uint32_t flags, int *fault) {
     return code;
 }
 
-bool cv_regex_compile(cv_str pattern, unsigned options, cv_regex **out, cv_err *err) {
+static cv_regex *create(cv_str pattern, cv_str spelled, unsigned options, int *fault) {
     uint32_t flags = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C | PCRE2_USE_OFFSET_LIMIT;
     if (options & CV_REGEX_RE2)
         flags |= PCRE2_DOLLAR_ENDONLY | PCRE2_DUPNAMES | PCRE2_ALT_CIRCUMFLEX;
     if (options & CV_REGEX_WHOLE)
         flags |= PCRE2_ANCHORED | PCRE2_ENDANCHORED;
-    int fault;
-    pcre2_code *code = compile(pattern, flags, &fault);
+    if (cv_str_has(spelled, "\\P")) /* or PCRE2 10.42 would not backtrack in \PL+\PN */
+        flags |= PCRE2_NO_AUTO_POSSESS;
+    pcre2_code *code = compile(spelled, flags, fault);
     if (!code)
-        return fail_with_code(pattern, fault, err);
+        return NULL;
     uint32_t implied = 0;
     pcre2_pattern_info(code, PCRE2_INFO_ALLOPTIONS, &implied);
 
@@ -66,9 +82,18 @@ bool cv_regex_compile(cv_str pattern, unsigned options, cv_regex **out, cv_err *
     pcre2_set_match_limit(regex->limits, QUICK_STEPS);
     pcre2_set_heap_limit(regex->limits, CV_REGEX_MAX_MEMORY_BYTES / CV_KIB);
     regex->pattern = (cv_str){cv_str_dup(pattern), pattern.len};
+    regex->spelled = (cv_str){cv_str_dup(spelled), spelled.len};
     regex->options = options;
     regex->flags = flags;
     regex->needs_true_start = implied & PCRE2_ANCHORED || cv_str_has(pattern, "\\G");
+    return regex;
+}
+
+bool cv_regex_compile(cv_str pattern, unsigned options, cv_regex **out, cv_err *err) {
+    int fault;
+    cv_regex *regex = create(pattern, pattern, options, &fault);
+    if (!regex)
+        return fail_with_code(pattern, fault, err);
     *out = regex;
     return true;
 }
@@ -83,6 +108,7 @@ void cv_regex_free(void *regex) {
     pcre2_code_free(self->watched);
     pcre2_code_free(self->code);
     free((char *)self->pattern.ptr);
+    free((char *)self->spelled.ptr);
     free(self);
 }
 
@@ -117,17 +143,20 @@ static size_t after_character(cv_str text, size_t offset) {
 static int run(cv_regex *regex, const pcre2_code *code, size_t offset, uint32_t flags) {
     int result = pcre2_match(code, (PCRE2_SPTR)regex->subject.ptr, regex->subject.len, offset,
                              flags, regex->match, regex->limits);
-    if (result != PCRE2_ERROR_JIT_STACKLIMIT || regex->stack)
+    if (result != PCRE2_ERROR_JIT_STACKLIMIT || regex->has_stack)
         return result;
-    regex->stack = cv_allocated(pcre2_jit_stack_create(CV_MIB, CV_REGEX_MAX_MEMORY_BYTES, NULL));
-    pcre2_jit_stack_assign(regex->limits, NULL, regex->stack);
+    void **stack = regex->cache ? &regex->cache->stack : &regex->stack;
+    if (!*stack)
+        *stack = cv_allocated(pcre2_jit_stack_create(CV_MIB, CV_REGEX_MAX_MEMORY_BYTES, NULL));
+    pcre2_jit_stack_assign(regex->limits, NULL, *stack);
+    regex->has_stack = true;
     return run(regex, code, offset, flags);
 }
 
 static int run_watched(cv_regex *regex, size_t offset) {
     int result = 0;
     if (!regex->watched)
-        regex->watched = compile(regex->pattern, regex->flags | PCRE2_AUTO_CALLOUT, &result);
+        regex->watched = compile(regex->spelled, regex->flags | PCRE2_AUTO_CALLOUT, &result);
     if (!regex->watched)
         return PCRE2_ERROR_MATCHLIMIT; /* with callouts, the pattern is too large */
     pcre2_set_callout(regex->limits, count_step, regex);
@@ -211,17 +240,27 @@ bool cv_regex_cached(cv_regex_cache *cache, cv_str pattern, unsigned options, cv
             return true;
         }
     }
-    if (!cv_regex_compile(pattern, options, out, err))
-        return false;
+    CV_AUTO(cv_buf) spelled = {0};
+    if (cache->respell)
+        cache->respell(pattern, &spelled);
+    else
+        cv_buf_add(&spelled, pattern);
+    int fault;
+    cv_regex *regex = create(pattern, cv_buf_str(&spelled), options, &fault);
+    if (!regex) {
+        cache->was_malformed = is_malformed(pattern, fault);
+        return fail_with_code(pattern, fault, err);
+    }
     cv_regex **oldest = &cache->slots[cache->next++ % CV_COUNT(cache->slots)];
     cv_regex_free(*oldest);
-    *oldest = *out;
-    (*out)->cache = cache;
+    *oldest = *out = regex;
+    regex->cache = cache;
     return true;
 }
 
 void cv_regex_cache_drop(cv_regex_cache *cache) {
     for (size_t i = 0; i < CV_COUNT(cache->slots); i++)
         cv_regex_free(cache->slots[i]);
+    pcre2_jit_stack_free(cache->stack);
     *cache = (cv_regex_cache){0};
 }

@@ -2,6 +2,7 @@
  * searching allocates nothing; use it from one thread. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/clock.h"
 #include "base/err.h"
 #include "lang/limit.h"
@@ -55,6 +56,11 @@ typedef struct {
     /* Optional. Asked now and then in a long search, which fails on false. */
     bool (*may_go_on)(void *owner);
     void *owner;
+    /* Optional. Appends a pattern as PCRE2 must be given it. */
+    void (*respell)(cv_str pattern, cv_buf *out);
+    /* After a failure: the pattern is wrong in any dialect, and not only beyond PCRE2. */
+    bool was_malformed;
+    void *stack; /* for backtracking; its patterns share it */
 } cv_regex_cache;
 
 /* *out is borrowed until the next call. */

@@ -107,6 +107,22 @@ RENDERED = [
         r'{{regexMatch `\v` "\n"}}',
         "true :a false",
     ),
+    (
+        r'{{regexFind `\p{Letter}+\p{^upper-case letter}\P{Assigned}?` "1éA-"}} '
+        r'{{regexFind `\p{Han}+` "漢字。"}} {{regexFind `((?i)\p{Lu})\p{Lu}` "abC"}}',
+        "éA- 漢字 bC",
+    ),
+    (
+        r'{{regexMatch `^\S[\S][^\s]$` "\v\v\v"}} {{regexMatch `\PL+\PN` "1-"}} '
+        r'{{regexMatch `[\W[:upper:]]` "漢"}} {{regexMatch `[^\W\pN]` "漢"}}',
+        "true true true false",
+    ),
+    ('{{regexMatch "(" "("}} {{regexMatch "*a" "a"}} {{regexMatch "[" "["}}', "false false false"),
+    (
+        "{{$a := prepend (list 1 2) 0}}{{$b := prepend $a 8}}{{$c := append $a 7}}"
+        "{{prepend $a 9}}{{prepend (rest $b) 6}}{{append $b 5}}{{prepend $c 4}}{{$a}}{{$b}}{{$c}}",
+        "[9 0 1 2][6 0 1 2][8 0 1 2 5][4 0 1 2 7][0 1 2][8 0 1 2][0 1 2 7]",
+    ),
     ("{{$a := list 1}}{{$b := concat $a $a}}{{concat $a (list 3)}}{{$b}}", "[1 3][1 1]"),
     (
         '{{dateInZone "Mon _2 Jan 06 3:04PM MST" .t "Asia/Tokyo"}} {{date "-07:00" 4118000000}}',
@@ -151,6 +167,8 @@ REFUSED = [
     ("{{lt .id 50.5}}", 1, "incompatible types for comparison"),
     ('{{print (fail "why")}}', 1, "1:10: error calling fail: why"),
     ('{{mustToDate "2006-01" "2024-13"}}', 1, "month out of range"),
+    ('{{regexMatch "(?P<1>a)" "a"}}', 1, "regular expression '(?P<1>a)'"),
+    ('{{regexMatch "a(?i)+" "a"}}', 1, "regular expression 'a(?i)+'"),
     ('{{template "x"}}', 1, 'template "x" not defined'),
     ('{{define "x"}}{{template "x"}}{{end}}{{template "x"}}', 1, "limit of 3000 levels"),
     (CYCLE + "{{$d}}", 1, "limit of 3000 levels"),

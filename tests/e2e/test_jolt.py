@@ -217,8 +217,9 @@ def test_a_bad_spec_is_refused_with_its_place(culvert, operation, spec, message)
         (chain("shift", {"a": "x." * 5000}), {"a": 1}, "limit of 1000 levels"),
         (chain("default", {"a": 1}), [], "the document is a list"),
         (chain(OVERWRITE, {"a": "=longSum"}), {"a": [2**63 - 1, 1]}, "does not fit in 64 bits"),
+        (chain(OVERWRITE, {"a": "=split('\\p{Punct}',@(1,a))"}), {"a": "b,c"}, "unknown property"),
     ],
-    ids=["level", "star", "padding", "depth", "list", "overflow"],
+    ids=["level", "star", "padding", "depth", "list", "overflow", "pattern"],
 )
 def test_a_record_that_cannot_be_made_is_exit_1(culvert, steps, document, message):
     result = jolt(culvert, steps, document, status=1)

@@ -178,3 +178,29 @@ def test_paths_and_templates(culvert, name):
 
     run(below)
     assert words in run(past, status=status).stderr
+
+
+@pytest.mark.parametrize(
+    "member", ["lookup ../list @index", "lookup ../table this.[0]", "../table.[199999]"]
+)
+def test_lookups_in_a_loop_stay_in_proportion(culvert, member):
+    names = [str(n) for n in range(200_000)]
+    document = json.dumps({"list": [[n] for n in names], "table": {n: [n] for n in names}})
+    source = "{{#each list}}{{" + member + "}}{{/each}}"
+    result = culvert("eval", "handlebars", source, stdin=document, **capped(200, 2))
+    assert (
+        result.stdout == "".join(f"[{n if 'lookup' in member else 199999}]" for n in names) + "\n"
+    )
+
+
+def test_the_memory_of_a_pattern(culvert):
+    """Each turn of this group takes 24 bytes. Patterns from the document share the memory."""
+
+    def run(mebibytes, status):
+        patterns = [f"(a|b{n})*" for n in range(3)]
+        document = json.dumps({"text": "a" * (mebibytes * MIB // 24), "patterns": patterns})
+        path = "$.patterns[?match($.text, @)]"
+        return culvert("eval", "jsonpath", path, stdin=document, status=status, **capped(400, 5))
+
+    assert len(run(255, 0).records[0]) == 3
+    assert "limit of 256 MiB" in run(257, 1).stderr

@@ -1,5 +1,6 @@
 #include "lang/go/regexp.h"
 
+#include "lang/go/property.h"
 #include "lang/go/strings.h"
 
 /* Of what a backslash starts. */
@@ -29,44 +30,78 @@ static bool has_at(cv_str text, size_t at, const char *choices) {
     return at < text.len && text.ptr[at] && strchr(choices, text.ptr[at]);
 }
 
-static void add_item(cv_str item, cv_buf *out) {
-    cv_buf_add(out, cv_str_is(item, "\\v") ? CV_STR("\\x0B") : item); /* not any line end */
+/* To PCRE2, \v is any line end, and \s has the vertical tab. */
+static cv_str respelled(cv_str item, bool in_brackets) {
+    if (cv_str_is(item, "\\s"))
+        return in_brackets ? CV_STR("\\t\\n\\f\\r\\x20") : CV_STR("[\\t\\n\\f\\r\\x20]");
+    if (cv_str_is(item, "\\S"))
+        return in_brackets ? CV_STR("\\x0B\\S") : CV_STR("[^\\t\\n\\f\\r\\x20]");
+    return cv_str_is(item, "\\v") ? CV_STR("\\x0B") : item;
+}
+
+static void add_item(cv_str item, bool in_brackets, bool any_case, cv_buf *out) {
+    if (cv_str_starts_nocase(item, "\\p{") && cv_str_ends(item, "}"))
+        cv_go_respell_property(item, any_case, out);
+    else
+        cv_buf_add(out, respelled(item, in_brackets));
+    /* Beside a [:name:] or a \p, PCRE2 10.42 loses what a negated class has past U+00FF. */
+    if (in_brackets && (cv_str_starts(item, "[:^") ||
+                        (item.len == 2 && has_at(item, 0, "\\") && has_at(item, 1, "DSW"))))
+        cv_buf_adds(out, "\\P{ASCII}");
 }
 
 /* What follows a '['. To Go, the '-' of [\w-.] and the ':' of [:a:] are just characters. */
-static void respell_brackets(cv_str *rest, cv_buf *out) {
+static void respell_brackets(cv_str *rest, bool any_case, cv_buf *out) {
     if (has_at(*rest, 0, "^"))
         cv_buf_add(out, take_item(rest, true));
     for (bool first = true, after_class = false; rest->len; first = false) {
         cv_str item = take_item(rest, true);
         if (has_at(item, 0, first ? ":.=" : after_class ? "-" : ""))
             cv_buf_addc(out, '\\');
-        add_item(item, out);
+        add_item(item, true, any_case, out);
         if (!first && item.ptr[0] == ']')
             return;
         after_class = has_at(item, 1, ":dDsSwWpP") && !cv_str_is(item, "\\:");
     }
 }
 
+/* Takes what follows a '('. `groups` has a byte for each open group, which says if it has (?i). */
+static void open_group(cv_str rest, cv_buf *groups) {
+    char any_case = groups->ptr[groups->len - 1];
+    size_t at = 1;
+    for (bool sets = true; has_at(rest, 0, "?") && has_at(rest, at, "imsU-"); at++) {
+        sets = sets && rest.ptr[at] != '-';
+        if (rest.ptr[at] == 'i')
+            any_case = (char)sets;
+    }
+    if (has_at(rest, at, ")")) /* (?i) is for the rest of the group around it */
+        groups->ptr[groups->len - 1] = any_case;
+    cv_buf_addc(groups, any_case);
+}
+
 static void respell(cv_str pattern, cv_buf *out) {
+    CV_AUTO(cv_buf) groups = {0};
+    cv_buf_addc(&groups, false);
     while (pattern.len) {
+        bool any_case = groups.ptr[groups.len - 1];
         cv_str item = take_item(&pattern, false);
         bool is_anchor = has_at(item, 0, "^$") || has_at(item, 1, "AbBz");
         if (is_anchor && has_at(pattern, 0, "*+?{")) /* Go lets one repeat */
             cv_buf_printf(out, "(?:%.*s)", CV_FMT(item));
         else
-            add_item(item, out);
+            add_item(item, false, any_case, out);
         if (item.ptr[0] == '[')
-            respell_brackets(&pattern, out);
+            respell_brackets(&pattern, any_case, out);
+        else if (item.ptr[0] == '(')
+            open_group(pattern, &groups);
+        else if (item.ptr[0] == ')' && groups.len > 1)
+            groups.len--;
     }
 }
 
 bool cv_go_regexp_compile(cv_regex_cache *cache, cv_str pattern, cv_regex **out, cv_err *err) {
-    if (!cv_str_has(pattern, "\\v") && cv_regex_cached(cache, pattern, CV_REGEX_RE2, out, err))
-        return true;
-    CV_AUTO(cv_buf) respelled = {0};
-    respell(pattern, &respelled);
-    return cv_regex_cached(cache, cv_buf_str(&respelled), CV_REGEX_RE2, out, err);
+    cache->respell = respell;
+    return cv_regex_cached(cache, pattern, CV_REGEX_RE2, out, err);
 }
 
 static size_t group_number(const cv_regex *regex, cv_str name) {

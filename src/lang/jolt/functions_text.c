@@ -123,9 +123,13 @@ static yyjson_val *join(jolt_run *run, const jolt_args *args) {
 static yyjson_val *split(jolt_run *run, const jolt_args *args) {
     cv_regex *regex;
     cv_err fault;
-    if (!yyjson_is_str(args->one) ||
-        !cv_regex_cached(&run->patterns, args->lead_text, 0, &regex, &fault))
+    if (!yyjson_is_str(args->one))
         return NULL;
+    if (!cv_regex_cached(&run->patterns, args->lead_text, 0, &regex, &fault)) {
+        if (!run->patterns.was_malformed) /* so Java may have split by it */
+            cv_jolt_fail(run, (cv_pos){0}, "split: %s", fault.text);
+        return NULL;
+    }
     cv_str text = cv_json_str(args->one);
     jolt_box *pieces = cv_jolt_new(run, YYJSON_TYPE_ARR, 4);
     size_t start = 0;

@@ -43,7 +43,9 @@ static cv_gt_value apply(const cv_gt_call *c) {
     cv_err err;
     cv_gt_work(c->run, COST);
     if (!cv_go_regexp_compile(&c->run->patterns, c->args[0].text, &regex, &err))
-        return c->variant == MATCH ? cv_gt_bool(false) : cv_gt_fail(c->run, "%s", err.text);
+        return c->variant == MATCH && c->run->patterns.was_malformed
+                   ? cv_gt_bool(false)
+                   : cv_gt_fail(c->run, "%s", err.text);
     return use(c, c->variant & ~CV_GT_MUST, regex, &result, &err)
                ? result
                : cv_gt_fail(c->run, "%s", err.text);
