@@ -72,6 +72,13 @@ static void describe(cv_catalog *catalog, const cv_form *form, cv_buf *out) {
     cv_buf_adds(out, out->len > start ? "" : "any value");
 }
 
+static void write_preset(const char *text, cv_buf *out) {
+    cv_buf_adds(out, " | `");
+    for (; *text; text++)
+        cv_buf_printf(out, "%s%c", *text == '|' ? "\\" : "", *text); /* a bar would end the cell */
+    cv_buf_adds(out, "` | ");
+}
+
 static void write_keys(cv_catalog *catalog, const cv_form *form, const cv_field *fields,
                        cv_buf *out) {
     const char *head = "\n| Key | Takes | Default | Meaning |\n|---|---|---|---|\n";
@@ -81,7 +88,7 @@ static void write_keys(cv_catalog *catalog, const cv_form *form, const cv_field 
         cv_buf_printf(out, "%s| `%s` | ", head, field->name);
         describe(catalog, cv_form_of_key(catalog, form, field), out);
         if (field->preset && *field->preset)
-            cv_buf_printf(out, " | `%s` | ", field->preset);
+            write_preset(field->preset, out);
         else
             cv_buf_adds(out, field->flags & CV_REQUIRED ? " | **required** | " : " | | ");
         add_plain(field->doc, out);

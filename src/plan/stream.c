@@ -9,7 +9,7 @@ typedef struct {
     cv_stream stream;
     cv_rule rule;
     cv_outlet outlet;
-    const cv_node *from, *group, *http, *responses, *on_error, *fail_when;
+    const cv_node *from, *group, *http, *responses, *on_error;
     const cv_node *expanded; /* keys that cv_mapping_expand has dealt with */
 } written_stream;
 
@@ -103,7 +103,6 @@ static CV_TAKES_LATER(as_responses, .map_of = &cv_rule_form, .key_pattern = CV_S
 static CV_TAKES_LATER(as_group, .name = "group", .fields = cv_group_fields, .has_short_form = true);
 static CV_TAKES_LATER(as_operation, .like = cv_as_text);
 static CV_TAKES_LATER(as_arguments, .map_of = CV_LIKE(cv_as_tree));
-static CV_TAKES_LATER(as_test, .like = cv_as_test);
 
 #define AT(member) offsetof(written_stream, member)
 static const cv_field stream_fields[] = {
@@ -120,7 +119,8 @@ static const cv_field stream_fields[] = {
      .detail = cv_format_names},
     {"items", cv_as_items, AT(rule.items), "Where a reply's items are"},
     {"responses", as_responses, AT(responses), "What to do by status"},
-    {"fail_when", as_test, AT(fail_when), "A test of the body that makes a reply a failure"},
+    {"fail_when", cv_as_test_or_false, AT(stream.fail_when),
+     "A test of the body that makes a reply a failure"},
     {"retry_when", cv_as_test, AT(stream.retry_when),
      "A test of the body that has the request sent again"},
     {"wait", as_settings, AT(stream.wait), "Ask again until the body passes a test",
@@ -141,13 +141,12 @@ static const cv_field stream_fields[] = {
 
 const cv_form cv_stream_form = {"stream", .fields = stream_fields};
 
-static bool decode_fail_when(cv_decoder *d, const cv_node *node, cv_stream *stream, cv_err *err) {
-    if (!node && cv_graphql_query(stream))
-        node = cv_node_new(d->arena, CV_TEXT, CV_STR("length(@.errors) > 0"), stream->node->pos);
-    if (!node || (node->kind == CV_BOOL && !cv_node_is_true(node)))
+static bool default_fail_when(cv_decoder *d, cv_stream *stream, cv_err *err) {
+    if (cv_node_get(stream->node, "fail_when") || !cv_graphql_query(stream))
         return true;
-    return cv_as_test(d, node, &(cv_field){0}, (void *)&stream->fail_when, err) ||
-           cv_wrap(err, "fail_when");
+    cv_node *test =
+        cv_node_new(d->arena, CV_TEXT, CV_STR("length(@.errors) > 0"), stream->node->pos);
+    return cv_as_test(d, test, &(cv_field){0}, (void *)&stream->fail_when, err);
 }
 
 static bool decode_source(cv_planner *planner, const cv_node *from, cv_stream *stream,
@@ -219,7 +218,7 @@ bool cv_stream_decode(cv_planner *planner, cv_stream *stream, cv_err *err) {
         !cv_mapping_attach(d, mapping, &stream->http, supplied_by(stream), stream->request, err) ||
         !decode_source(planner, written.from, stream, err) ||
         (written.group && !cv_group_source(d, written.group, &stream->source, err)) ||
-        !decode_fail_when(d, written.fail_when, stream, err) ||
+        !default_fail_when(d, stream, err) ||
         !decode_on_error(planner, written.on_error, &stream->on_error, err) ||
         !cv_rules_decode(planner, stream, written.rule, written.responses, err))
         return false;

@@ -271,6 +271,27 @@ def test_equal_records_of_later_polls_get_new_keys(culvert, serve):
     assert len({r.headers["idempotency-key"] for r in api.requests}) == 3
 
 
+@pytest.mark.parametrize(
+    ("record", "reply", "store", "status"),
+    [
+        ({}, Reply({"data": None, "errors": [{"message": "Access denied"}]}), {}, 1),
+        ({}, Reply({"errors": True, "items": []}), {}, 1),
+        ({}, Reply({"errors": False}), {}, 0),
+        ({}, Reply({"errors": []}), {}, 0),
+        ({}, Reply('"errors"!'), {}, 0),
+        ({"errors": [1]}, Reply({"errors": [1]}), {}, 0),
+        ({}, Reply({"errors": [1]}, 409), {"success": ["2xx", 409]}, 0),
+        ({}, Reply({"errors": [1]}), {"fail_when": False}, 0),
+        ({"errors": [1]}, Reply({"ok": False}), {"fail_when": "@.ok == false"}, 1),
+        ({}, Reply(status=204), {"fail_when": "@.ok == false"}, 0),
+    ],
+)
+def test_a_reply_that_reports_an_error_is_no_delivery(culvert, serve, record, reply, store, status):
+    api = serve(in_turn(reply))
+    result = deliver(culvert, [record], {"url": api.url, **store}, status=status)
+    assert ("reports an error" in result.stderr) == bool(status) and len(api.requests) == 1
+
+
 def test_redrive_delivers_the_dead_letters(culvert, serve):
     api = serve(in_turn(Reply(status=400), {}))
     deliver(culvert, numbered(1), api.url, status=1, on_error={"dead_letter": "dead.jsonl"})

@@ -147,6 +147,7 @@ static bool http_destination(cv_decoder *d, const cv_node *node, cv_connector *o
                 "{{ if ne .Payload.After nil }}{{ .Payload.After.Bytes }}{{ end }}");
     cv_node_put(arena, body, "data", CV_TEXT, "opencdc");
     cv_node_put(arena, out->store, "success", CV_TEXT, "2xx, 303, 304");
+    cv_node_put(arena, out->store, "fail_when", CV_BOOL, "false");
     put_headers(&s, out->store);
     cv_conduit_trust_hosts(&s, "url", out->store);
     cv_node *http = cv_ensure_child(arena, out->store, "http", CV_MAP);

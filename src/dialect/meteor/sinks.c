@@ -102,6 +102,7 @@ static bool read_http(sink *s, cv_err *err) {
     cv_node_add(request, "method", cv_node_copy(s->d->arena, method));
     if (!cv_meteor_carry(s->d, s->store, "success", cv_meteor_get(s->config, "success_code")))
         put(s, s->store, "success", CV_NUMBER, "200");
+    put(s, s->store, "fail_when", CV_BOOL, "false");
     put_manners(s);
     if (!put_headers(s, request, err))
         return false;

@@ -44,3 +44,11 @@ bool cv_as_test(cv_decoder *d, const cv_node *node, const cv_field *field, void 
            cv_jsonpath_compile_test(d->arena, &source, out, err);
 }
 CV_TAKES(cv_as_test, .scalar = "a test");
+
+bool cv_as_test_or_false(cv_decoder *d, const cv_node *node, const cv_field *field, void *out,
+                         cv_err *err) {
+    *(const cv_jsonpath **)out = NULL;
+    return (node->kind == CV_BOOL && !cv_node_is_true(node)) ||
+           cv_as_test(d, node, field, out, err);
+}
+CV_TAKES(cv_as_test_or_false, .like = cv_as_test);

@@ -9,3 +9,5 @@
 cv_decode_fn cv_as_path;
 /* const cv_jsonpath *, from a filter expression. */
 cv_decode_fn cv_as_test;
+/* The same, where false turns off a default: that gives NULL. */
+cv_decode_fn cv_as_test_or_false;

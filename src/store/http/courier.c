@@ -20,6 +20,7 @@ struct cv_courier {
     size_t posted_count, posted_bytes;
     int64_t failures; /* in a row */
     cv_nanos down_since, stop_by;
+    cv_buf body; /* of the reply in hand */
 };
 
 cv_courier *cv_courier_new(const cv_http_store_options *options, const cv_store_env *env) {
@@ -43,6 +44,7 @@ void cv_courier_free(cv_courier *courier) {
         free(parcel->ties.at);
         free(parcel);
     }
+    cv_buf_drop(&courier->body);
     free(courier);
 }
 
@@ -119,6 +121,36 @@ static void count_failure(cv_courier *courier) {
            courier->options->request->url_text);
 }
 
+static void give_up(const cv_courier *courier, const cv_parcel *parcel, const char *why,
+                    bool may_have_landed) {
+    cv_err cause;
+    cv_call_fail(parcel->call, why, &cause);
+    reject(courier, parcel, &cause, may_have_landed);
+}
+
+/* For a reply whose status means delivered. NULL unless it is a 2xx whose body says otherwise. */
+static const char *complaint_in(cv_courier *courier, const cv_parcel *parcel, cv_err *err) {
+    const cv_http_store_options *options = courier->options;
+    const cv_reply *reply = cv_call_reply(parcel->call);
+    cv_buf *body = &courier->body;
+    body->len = 0;
+    if (!options->fail_when || !reply || !cv_status_is_success(reply->status))
+        return NULL;
+    if (!cv_reply_read_body(reply, body, err))
+        return err->text;
+    /* Errors that were sent may only be echoed. */
+    if (options->fail_when_is_default &&
+        (!cv_str_has(cv_buf_str(body), "\"errors\"") ||
+         cv_str_has(cv_buf_str(&parcel->request.body), "\"errors\"")))
+        return NULL;
+    CV_AUTO(cv_json) json = {0};
+    bool holds = false;
+    if (cv_json_parse_in_place(&json, body, err) &&
+        !cv_jsonpath_test(options->fail_when, json.root, &holds, err))
+        return err->text;
+    return holds ? "the reply reports an error (fail_when)" : NULL;
+}
+
 /* Takes an attempt that has ended, and returns whether that was the last. */
 static bool conclude(cv_courier *courier, cv_parcel *parcel) {
     const cv_reply *reply = cv_call_reply(parcel->call);
@@ -127,6 +159,10 @@ static bool conclude(cv_courier *courier, cv_parcel *parcel) {
                         !cv_str_eq(cv_buf_str(&reply->url), cv_buf_str(&parcel->request.url));
     if (!was_diverted &&
         cv_statuses_have(courier->options->success, cv_call_status(parcel->call))) {
+        cv_err trouble;
+        const char *complaint = complaint_in(courier, parcel, &trouble);
+        if (complaint)
+            give_up(courier, parcel, complaint, false);
         courier->failures = 0;
         return true;
     }
@@ -139,10 +175,8 @@ static bool conclude(cv_courier *courier, cv_parcel *parcel) {
         return false;
     if (is_outage)
         count_failure(courier);
-    cv_err cause;
     bool is_unlisted = reply && cv_status_is_success(reply->status);
-    cv_call_fail(parcel->call, is_unlisted ? "not among the statuses of 'success'" : NULL, &cause);
-    reject(courier, parcel, &cause, is_outage);
+    give_up(courier, parcel, is_unlisted ? "not among the statuses of 'success'" : NULL, is_outage);
     return true;
 }
 

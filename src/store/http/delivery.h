@@ -3,6 +3,7 @@
 
 #include "http/http.h"
 #include "http/template.h"
+#include "lang/jsonpath/jsonpath.h"
 #include "store/http_wait.h"
 
 #include <sys/queue.h>
@@ -16,9 +17,11 @@ typedef struct {
         enum { CV_BATCH_JSON, CV_BATCH_JSONL } format;
     } batch;
     cv_statuses success, probe;
+    const cv_jsonpath *fail_when;
     cv_nanos wait;
 
     cv_http_config http;
+    bool fail_when_is_default;
     bool reads_item; /* the request has templates, so the record must be parsed */
 } cv_http_store_options;
 

@@ -2,6 +2,7 @@
 #include "store/http/delivery.h"
 
 #include "api/mapping.h"
+#include "lang/jsonpath/field.h"
 
 typedef cv_http_store_options options;
 
@@ -44,6 +45,8 @@ static const cv_field fields[] = {
     {"batch", cv_as_node, AT(batch_node), "Several records in a call", .detail = batch_fields},
     {"http", cv_as_node, AT(http_node), "Settings over the pipeline's", .detail = cv_http_fields},
     {"success", cv_as_statuses, AT(success), "The statuses that mean delivered", "2xx"},
+    {"fail_when", cv_as_test_or_false, AT(fail_when),
+     "A test of a JSON reply that rejects the record", "@.errors[0] || @.errors == true"},
     {"probe", as_probe, AT(probe), "true, or the statuses that a HEAD at the start must get"},
     {"wait", cv_as_duration, AT(wait), "How long the receiver may be down", "5m", CV_POSITIVE},
     {0},
@@ -64,7 +67,7 @@ static bool prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_err 
     if (own->batch_node && !cv_decode(d, own->batch_node, batch_fields, own, err))
         return cv_wrap(err, "batch");
     cv_http_config inherited = *store->http;
-    inherited.compression = false; /* the replies are not read */
+    inherited.compression = false; /* the replies are short */
     if (!cv_http_config_derive(d, &inherited, own->http_node, request->named_url, &own->http, err))
         return cv_wrap(err, "http");
     if (!cv_request_check(request, &own->http, err) ||
@@ -75,6 +78,7 @@ static bool prepare(cv_decoder *d, const cv_node *node, cv_store *store, cv_err 
         return cv_fail_at(err, cv_node_get(node, "probe")->key_pos,
                           "'probe' needs a URL that is the same for every record");
     request->method = request->method ? request->method : "POST";
+    own->fail_when_is_default = !cv_node_get(node, "fail_when");
     own->reads_item = has_tags(request->node);
     store->label = strcmp(request->method, "POST") == 0
                        ? request->url_text
