@@ -1,6 +1,5 @@
 /* From text of any format to JSON: one document, or for a huge body an outline and slices. */
 #include "base/encode.h"
-#include "codec/charset.h"
 #include "codec/yaml.h"
 #include "engine/page_parts.h"
 #include "items/split.h"
@@ -25,15 +24,19 @@ static bool decode_json(cv_page *page, cv_err *err) {
     return text && (parse_document(page, text, err) || cv_suggest_json_lines(err));
 }
 
-static bool decode_text(cv_page *page, cv_str content_type, cv_err *err) {
-    CV_AUTO(cv_buf) scratch = {0};
-    cv_buf *bytes = whole_body(page, &scratch, err);
+static bool decode_text(cv_page *page, cv_err *err) {
+    cv_buf *bytes = whole_body(page, &page->document.text, err);
     if (!bytes)
         return false;
-    CV_AUTO(cv_charset) charset;
-    cv_charset_open(&charset, cv_charset_label(content_type));
-    cv_charset_text(&charset, cv_buf_str(bytes), &page->document.text);
-    page->text_item = cv_json_string(cv_buf_str(&page->document.text));
+    cv_str text = cv_without_bom(cv_buf_str(bytes));
+    if (!cv_utf8_valid(text)) {
+        cv_buf repaired = {0};
+        cv_utf8_repair(text, &repaired);
+        cv_buf_drop(&page->document.text);
+        page->document.text = repaired;
+        text = cv_buf_str(&repaired);
+    }
+    page->text_item = cv_json_string(text);
     page->facts.root = &page->text_item;
     page->facts.raw = true;
     return true;
@@ -252,7 +255,7 @@ bool cv_page_decode(cv_page *page, const cv_page_hints *hints, cv_err *err) {
     case CV_FORMAT_YAML:
         return decode_yaml(page, err);
     case CV_FORMAT_TEXT:
-        return decode_text(page, hints->content_type, err);
+        return decode_text(page, err);
     default:
         return decode_rows(page, hints, huge, err);
     }

@@ -49,7 +49,7 @@ typedef struct {
 bool cv_chunks_next(cv_chunks *chunks, cv_err *err);
 void cv_chunks_drop(cv_chunks *chunks);
 
-/* Chooses the format. Leaves page->body inflated and, unless it is text, in UTF-8. */
+/* Chooses the format. Leaves page->body inflated and in UTF-8. */
 bool cv_page_unwrap(cv_page *page, const cv_page_hints *hints, cv_err *err);
 /* Checks the body, and gives the page its document and, if it is huge, its slices. */
 bool cv_page_decode(cv_page *page, const cv_page_hints *hints, cv_err *err);

@@ -81,8 +81,6 @@ bool cv_page_unwrap(cv_page *page, const cv_page_hints *hints, cv_err *err) {
     if (hints->formats && !(hints->formats & 1U << format))
         format = (cv_format)__builtin_ctz(hints->formats);
     page->facts.format = format;
-    if (format == CV_FORMAT_TEXT)
-        return true;
 
     cv_str label = cv_charset_label(hints->content_type);
     if (format == CV_FORMAT_XML && label.len == 0)
