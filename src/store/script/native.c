@@ -4,41 +4,40 @@
 #include "codec/charset.h"
 #include "codec/format.h"
 #include "http/url.h"
+#include "lang/js/reload.h"
 #include "store/script/script.h"
 
 typedef struct {
     const cv_script_options *options;
-    cv_arena arena; /* of js */
+    cv_js_reloader reloader;
     cv_js *js;
-    bool used;
     cv_js_value request, parse;
     cv_buf text;
     cv_json json;
 } script;
 
-static void unload(script *s) {
+static void drop_functions(void *object) {
+    script *s = object;
     cv_js_value_drop(&s->request);
     cv_js_value_drop(&s->parse);
-    cv_arena_drop(&s->arena);
 }
 
 static void release(void *object) {
     script *s = object;
-    unload(s);
     cv_buf_drop(&s->text);
     cv_json_drop(&s->json);
 }
 
-static bool start(script *s, cv_err *err) {
+static bool start(void *object, cv_arena *arena, cv_err *err) {
+    script *s = object;
     const cv_source *source = &s->options->source;
-    if (!cv_js_compile(&s->arena, source, &s->options->js, &s->js, err) ||
+    if (!cv_js_compile(arena, source, &s->options->js, &s->js, err) ||
         !cv_js_start(s->js, NULL, err))
         return false;
+    cv_arena_defer(arena, drop_functions, s);
     cv_js_function(s->js, "request", &s->request);
-    if (!cv_js_function(s->js, "parse", &s->parse))
-        return cv_fail_at(err, source->start, "the script must define parse(response, position)");
-    s->used = false;
-    return true;
+    return cv_js_function(s->js, "parse", &s->parse) ||
+           cv_fail_at(err, source->start, "the script must define parse(response, position)");
 }
 
 static bool load(cv_decoder *d, cv_script_options *options, cv_err *err) {
@@ -48,15 +47,11 @@ static bool load(cv_decoder *d, cv_script_options *options, cv_err *err) {
     return (!options->file ||
             cv_source_read(d->arena, options->file, cv_node_get(options->node, "file")->pos,
                            &options->source, err)) &&
-           start(s, err);
+           cv_js_reloader_open(&s->reloader, d->arena, start, s, err);
 }
 
-static bool restart(void *handle, cv_err *err) {
-    script *s = handle;
-    if (!s->used)
-        return true;
-    unload(s);
-    return start(s, err);
+static void restart(void *handle) {
+    cv_js_reloader_restart(&((script *)handle)->reloader);
 }
 
 /* A misspelt 'more' would end the list early, so no unknown key is let through. */
@@ -81,7 +76,6 @@ static bool call(script *s, const cv_js_value *function, JSValue *arguments, int
     CV_AUTO(cv_js_value) last = {function->context, cv_js_from_json(s->js, position)};
     CV_AUTO(cv_js_value) result = {0};
     arguments[count - 1] = last.value;
-    s->used = true;
     s->text.len = 0;
     return cv_js_call(s->js, function->value, count, arguments, &result, err) &&
            cv_js_write(s->js, result.value, CV_JS_OMIT_UNDEFINED, &s->text, err) &&
@@ -180,6 +174,8 @@ static bool fill_request(const script *s, yyjson_val *request, cv_request *out, 
 
 static bool make_request(void *handle, yyjson_val *position, cv_request *out, cv_err *err) {
     script *s = handle;
+    if (!cv_js_reloader_use(&s->reloader, err))
+        return false;
     JSValue arguments[1];
     cv_js_begin(s->js);
     return !s->request.context ||

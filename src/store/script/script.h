@@ -42,7 +42,7 @@ struct cv_script_flavour {
     bool (*parse)(void *script, yyjson_val *position, const cv_reply *reply, cv_str body,
                   cv_script_page *page, cv_err *err);
     /* Optional. The list is read from its start, so the script must forget any earlier try. */
-    bool (*restart)(void *script, cv_err *err);
+    void (*restart)(void *script);
 };
 
 extern const cv_script_flavour cv_native_flavour, cv_opencdc_flavour;

@@ -97,8 +97,8 @@ static bool open_reader(const void *given, const cv_store_env *env, yyjson_val *
     if (position && saved_int(position, "version") != POSITION_VERSION)
         return cv_fail(err, "the saved position is of another version; --restart starts over");
     const cv_script_options *options = given;
-    if (!position && options->flavour->restart && !options->flavour->restart(options->script, err))
-        return false;
+    if (!position && options->flavour->restart)
+        options->flavour->restart(options->script);
     reader *r = *source = CV_NEW(reader);
     *r =
         (reader){options, env, cv_client_for(env->http, &options->http), .probing = options->probe};
