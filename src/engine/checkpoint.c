@@ -20,6 +20,8 @@ static void save_task(const cv_flow *flow, const cv_task *task, cv_str progress,
 static void save_tasks(cv_flow *flow, cv_buf *out) {
     if (!flow->parked.count && !flow->fetches.count && !flow->queue.count)
         return;
+    if (flow->group->spoiled && flow->stream->poll.every && !flow->stream->source)
+        cv_save_int(out, "spoiled", 1);
     CV_AUTO(cv_buf) progress = {0};
     cv_task *task = NULL;
     cv_buf_addc(cv_save_key(out, "tasks"), '[');
@@ -256,13 +258,6 @@ bool cv_run_settle_sinks(cv_run *run, cv_err *err) {
     return !cv_run_post_letters(run) || sync_sinks(run, err);
 }
 
-bool cv_flow_is_withheld(const cv_flow *flow) {
-    const cv_run *run = flow->run;
-    return flow->group->tainted && flow->group->phase == CV_GROUP_RUNNING && !flow->group->live &&
-           cv_flow_appends(flow) && !*cv_flow_replacing(flow) && cv_state_is_kept(&run->state) &&
-           !run->limit_reached;
-}
-
 static bool is_complete(const cv_run *run, const cv_group *group) {
     if (group->live || group->phase != CV_GROUP_RUNNING)
         return false;
@@ -282,6 +277,8 @@ static void choose_complete_groups(cv_run *run) {
 void cv_run_checkpoint(cv_run *run) {
     cv_err err;
     bool settled = cv_run_settle_sinks(run, &err);
+    CV_EACH_FLOW (flow, run) /* a poll publishes at each checkpoint, so it cannot go on */
+        run->broken |= flow->group->live && cv_flow_is_withheld(flow);
     if (run->broken)
         return;
     cv_nanos started = cv_now();

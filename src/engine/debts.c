@@ -62,3 +62,16 @@ void cv_flow_pay_debts(cv_flow *flow) {
         }
     }
 }
+
+/* What an endless body or store has given may not come again. */
+static bool can_repeat(const cv_flow *flow) {
+    return !flow->group->live || cv_flow_root(flow)->stream->poll.every;
+}
+
+bool cv_flow_is_withheld(const cv_flow *flow) {
+    const cv_run *run = flow->run;
+    return flow->group->tainted && flow->group->phase == CV_GROUP_RUNNING && has_cursor(flow) &&
+           can_repeat(flow) && cv_flow_appends(flow) &&
+           (flow->group->live || !*cv_flow_replacing(flow)) && cv_state_is_kept(&run->state) &&
+           !run->limit_reached;
+}

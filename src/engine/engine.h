@@ -173,6 +173,10 @@ static inline void cv_run_wake_at(cv_run *run, cv_nanos when) {
     run->again = CV_MIN(run->again, when);
 }
 
+static inline const cv_flow *cv_flow_root(const cv_flow *flow) {
+    return flow->parent ? cv_flow_root(flow->parent) : flow;
+}
+
 static inline bool *cv_flow_replacing(const cv_flow *flow) {
     return &flow->run->replacing[flow - flow->run->flows];
 }
@@ -288,6 +292,8 @@ cv_debt cv_flow_owe_item(cv_flow *flow, const cv_fault *fault);
 bool cv_flow_owe_record(cv_flow *flow, const cv_lane *lane, const cv_fault *fault);
 /* Each run and each pass begins with this. */
 void cv_flow_pay_debts(cv_flow *flow);
+/* Whether the next run must repeat this pass, and would add its records a second time. */
+bool cv_flow_is_withheld(const cv_flow *flow);
 
 /* intake.c: a root flow's store. */
 void cv_intake_open(cv_flow *flow);
@@ -307,8 +313,6 @@ void cv_live_close(cv_flow *flow);
 void cv_run_checkpoint(cv_run *run);
 /* The first half of a checkpoint: every record is then stored or rejected. */
 bool cv_run_settle_sinks(cv_run *run, cv_err *err);
-/* Whether the next run must repeat this pass, and would add its records a second time. */
-bool cv_flow_is_withheld(const cv_flow *flow);
 /* Publishes the chosen lanes, and sets *any if there are some. */
 bool cv_sink_publish(cv_sink *sink, bool (*chosen)(const cv_sink *, size_t), bool *any,
                      cv_err *err);

@@ -108,10 +108,6 @@ void cv_flow_fail(cv_flow *flow, const cv_err *cause) {
         cv_flow_abandon(flow);
 }
 
-static bool is_polled(const cv_flow *flow) {
-    return flow->parent ? is_polled(flow->parent) : keeps_polling(flow);
-}
-
 /* cursor_id is 0 where the stream has no cursor. */
 static void park(cv_flow *flow, cv_task *task, uint64_t cursor_id) {
     cv_tasks_push(&flow->parked, task);
@@ -133,7 +129,7 @@ static void fail_input(cv_flow *flow, cv_task *task, const cv_fault *fault, bool
         flow->excused += is_half_done;
         return;
     }
-    if (cv_state_is_kept(&flow->run->state) || is_polled(flow)) {
+    if (cv_state_is_kept(&flow->run->state) || keeps_polling(cv_flow_root(flow))) {
         park(flow, task, cursor_id);
     } else {
         cv_task_free(task);

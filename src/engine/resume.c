@@ -144,7 +144,13 @@ static bool restore_body(cv_flow *flow, yyjson_val *body, cv_err *err) {
     if (cv_saved(body, "run"))
         flow->run_id = (uint64_t)cv_saved_int(cv_saved(body, "run"));
     flow->next_ordinal = cv_saved_int(cv_saved(body, "ordinal"));
-    return restore_tasks(flow, cv_saved(body, "tasks"), err);
+    if (!restore_tasks(flow, cv_saved(body, "tasks"), err))
+        return false;
+    /* The rest of an interrupted poll would not bring what its start had lost. */
+    if (cv_saved(body, "spoiled") && flow->queue.count == 1 &&
+        STAILQ_FIRST(&flow->queue.list)->progress)
+        cv_flow_add_input(flow, CV_STR(""));
+    return true;
 }
 
 static bool has_same_settings(const cv_flow *flow, yyjson_val *pass) {

@@ -137,7 +137,11 @@ static bool is_whole(const cv_flow *flow) {
                     (!run->options->once || run->redrive);
     if (flow->failed || flow->unaccepted || (flow->parked.count > flow->excused && !polls_on))
         return false;
-    return flow->group->live || flow->group->phase == CV_GROUP_PUBLISHED;
+    if (!flow->group->live)
+        return flow->group->phase == CV_GROUP_PUBLISHED;
+    /* A single poll is a list, which a signal can leave unfinished. */
+    bool is_one_poll = run->options->once && cv_flow_root(flow)->stream->poll.every;
+    return !is_one_poll || flow->books->complete || run->limit_reached;
 }
 
 static cv_run_outcome judge(cv_run *run) {
@@ -146,7 +150,7 @@ static cv_run_outcome judge(cv_run *run) {
         cv_client_counts counts = cv_client_count(flow->client);
         flow->books->requests = counts.requests;
         flow->books->retries = counts.retries;
-        if (flow->books->complete && !run->broken && cv_flow_is_withheld(flow))
+        if ((flow->books->complete || flow->group->live) && cv_flow_is_withheld(flow))
             cv_say(run->log, CV_LOG_ERROR,
                    "%s: its records are held back, as the next run must repeat this pass; "
                    "on_error.dead_letter would let it move on",

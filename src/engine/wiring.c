@@ -2,10 +2,6 @@
 #include "engine/fetch.h"
 #include "http/tap.h"
 
-static cv_flow *root_of(cv_flow *flow) {
-    return flow->parent ? root_of(flow->parent) : flow;
-}
-
 static bool select_flows(cv_run *run, cv_err *err) {
     const cv_plan *plan = run->plan;
     cv_texts names = run->options->streams;
@@ -132,7 +128,7 @@ static void form_groups(cv_run *run) {
         if (!flow->parent)
             flow->group = CV_ARENA_NEW(&run->arena, cv_group);
     CV_EACH_FLOW (flow, run) {
-        flow->group = root_of(flow)->group;
+        flow->group = cv_flow_root(flow)->group;
         flow->group->live |= flow->stream->mode == CV_LIVE;
     }
     for (size_t i = 0; i < run->sinks.count; i++) {

@@ -1,11 +1,13 @@
 """What a cursor has passed and no store has: the state keeps it, and nothing else comes twice."""
 
 import json
+import threading
 
 import pytest
 
 from support.api import Reply, in_turn
-from support.lists import pipeline
+from support.lists import page_of, pipeline
+from support.waiting import wait_until
 
 ITEMS = [{"at": n} for n in range(1, 6)]
 NOT_2 = [{"js": "function process(item) { if (item.at == 2) throw 'no'; return item }"}]
@@ -97,13 +99,14 @@ def test_refused_text_is_sent_again_as_text(culvert, serve):
     assert [r.body for r in receiver.requests] == [b'say "hi"'] * 2
 
 
-def test_a_pass_that_must_be_repeated_adds_nothing_to_a_file(culvert, serve):
+@pytest.mark.parametrize("poll", [{}, {"poll": "1h"}])
+def test_a_pass_that_must_be_repeated_adds_nothing_to_a_file(culvert, serve, poll):
     receiver = Receiver(serve, 422)
     to = ["o.jsonl", receiver.api.url]
-    config = pipeline(serve(in_turn(ITEMS)), incremental={"field": "at"}, key="at", to=to)
+    config = pipeline(serve(in_turn(ITEMS)), incremental={"field": "at"}, key="at", to=to, **poll)
     assert "held back" in culvert.run(config, status=1).stderr
     receiver.status = None
-    culvert.run(config)
+    culvert.run(config, "--once")
     assert lines(culvert, "o.jsonl") == ITEMS and set(receiver.taken) == {1, 2, 3, 4, 5}
 
 
@@ -113,3 +116,31 @@ def test_a_line_that_is_not_json_holds_the_cursor_and_repeats_nothing(culvert):
         culvert.write("in.jsonl", f'{{"at":1}}\n{line}\n{{"at":3}}\n')
         culvert.run({"streams": {"s": stream}, "to": "o.jsonl"}, status=status)
     assert [item["at"] for item in lines(culvert, "o.jsonl")] == [1, 3, 2]
+
+
+def test_the_rest_of_a_poll_is_followed_by_what_its_start_had_lost(culvert, serve):
+    is_down = True
+
+    def page(request):
+        return (
+            Reply(status=500)
+            if is_down and "after" in request.query
+            else page_of(ITEMS, request, 3)
+        )
+
+    config = pipeline(serve(page), "cursor", incremental={"field": "at"}, poll="1h", to="o.jsonl")
+    config["streams"]["rows"]["steps"] = NOT_2
+    culvert.run(config, "--once", status=1)
+    is_down, config["streams"]["rows"]["steps"] = False, []
+    culvert.run(config, "--once")
+    assert [item["at"] for item in lines(culvert, "o.jsonl")] == [1, 3, 4, 5, 2]
+
+
+def test_a_single_poll_that_a_signal_ends_is_not_complete(culvert, serve):
+    stopped = threading.Event()
+    api = serve(lambda _: stopped.wait(30) and [])
+    process = culvert.start("run", culvert.write("p.yaml", pipeline(api, poll="1h")), "--once")
+    wait_until(lambda: api.requests)
+    process.terminate()
+    assert process.wait(30) == 1
+    stopped.set()

@@ -110,6 +110,9 @@ def random_pipeline(chance, url):
         streams["parts"] = {"from": "parents", **stream("/{{input.id}}")}
     if chance.random() < 0.5:
         streams["others"] = stream("/others")
+    for root in streams.values():
+        if "incremental" in root and "from" not in root and chance.random() < 0.3:
+            root["poll"] = "1h"
     auth = {"type": "oauth2-client-credentials", "token_url": f"{url}/token"}
     http = {
         "base_url": url,
@@ -151,8 +154,9 @@ def run_once(culvert, config, world, chance, is_calm):
     world.strike_at = 0
     for stream in config["streams"].values():
         stream["steps"] = PICKY if not is_calm and chance.random() < 0.1 else []
-    restart = ["--restart"] if not is_calm and chance.random() < 0.1 else []
-    process = culvert.start("run", culvert.write("p.yaml", config), "-q", *restart)
+    polls = any("poll" in stream for stream in config["streams"].values())  # they never replace
+    restart = ["--restart"] if not is_calm and not polls and chance.random() < 0.1 else []
+    process = culvert.start("run", culvert.write("p.yaml", config), "-q", "--once", *restart)
     if mishap == "disk":
         with contextlib.suppress(ProcessLookupError):
             resource.prlimit(
