@@ -228,6 +228,8 @@ static bool begin_lane(cv_run *run, cv_sink *sink, size_t index, cv_err *err) {
     cv_lane *lane = &sink->lanes.at[index];
     const cv_flow *owner = sink->owners.at[index];
     lane->run = owner ? owner->run_id : cv_random();
+    lane->state_is_elsewhere =
+        owner && cv_state_is_kept(&run->state) && sink->handle != run->state.keeper;
     if (!sink->type->begin)
         return true;
     CV_AUTO(cv_buf) key = {0};

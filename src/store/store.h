@@ -34,6 +34,7 @@ typedef struct {
     bool graph; /* the records are graph elements */
     /* From begin on: random, but the same for a run that finishes an earlier one's work. */
     uint64_t run;
+    bool state_is_elsewhere; /* from begin on: a crash can come between commit and the state */
     bool stopped;   /* on_error ended it at a rejected record: reject the later ones, unsent */
     uint64_t nonce; /* while a refused record is written again, its refusal's */
 } cv_lane;

@@ -1,5 +1,5 @@
 """Random pipelines against a hostile server, with kill -9, SIGTERM, a full disk, --restart, a
-step that rejects records and a store that refuses them thrown in.
+step that rejects records, a store that refuses them and dead letters thrown in.
 
 Exit 0 must always mean the exact data, and running again must finish the job.
 SEEDS=FIRST:END chooses other seeds.
@@ -120,10 +120,13 @@ def random_pipeline(chance, url):
         "retry": {"attempts": chance.randint(1, 5), "delay": "1ms"},
         "concurrency": chance.choice([1, 3, 8]),
     }
-    to = chance.choice(
-        [[chance.choice(FILES)], ["sqlite:o.db"], [chance.choice(FILES), "sqlite:o.db"]]
-    )
+    file, table = chance.choice(FILES), "sqlite:o.db"
+    to = chance.choice([[file], [file], [table], [table], [file, table], [table, "sqlite:p.db"]])
+    roots = [stream for stream in streams.values() if "from" not in stream]
+    # A full run would bring again what its letters hold.
+    has_letters = all("incremental" in root for root in roots) and chance.random() < 0.5
     return {
+        "on_error": {"dead_letter": "dead.jsonl"} if has_letters else {},
         "http": http,
         "streams": streams,
         "to": to + ([f"{url}/in"] if chance.random() < 0.25 else []),
@@ -133,7 +136,7 @@ def random_pipeline(chance, url):
 
 def stored_ids(folder, store, stream):
     if store.startswith("sqlite:"):
-        with contextlib.closing(sqlite3.connect(folder / "o.db")) as db:
+        with contextlib.closing(sqlite3.connect(folder / store.removeprefix("sqlite:"))) as db:
             exists = db.execute("select 1 from sqlite_master where name = ?", [stream]).fetchone()
             return [id for (id,) in db.execute(f"select id from {stream}")] if exists else []
     path = folder / store.replace("{{stream}}", stream)
@@ -143,7 +146,7 @@ def stored_ids(folder, store, stream):
     return [record["id"] for record in records]
 
 
-def run_once(culvert, config, world, chance, is_calm):
+def run_once(culvert, command, config, world, chance, is_calm):
     mishap = (
         None
         if is_calm
@@ -152,11 +155,12 @@ def run_once(culvert, config, world, chance, is_calm):
     world.fault_rate = 0 if is_calm else chance.choice([0, 0.05, 0.3])
     world.refusal = None if is_calm else chance.choice([None, None, None, 422, 500])
     world.strike_at = 0
+    may_change = not is_calm and not config["on_error"]
     for stream in config["streams"].values():
-        stream["steps"] = PICKY if not is_calm and chance.random() < 0.1 else []
+        stream["steps"] = PICKY if may_change and chance.random() < 0.1 else []
     polls = any("poll" in stream for stream in config["streams"].values())  # they never replace
-    restart = ["--restart"] if not is_calm and not polls and chance.random() < 0.1 else []
-    process = culvert.start("run", culvert.write("p.yaml", config), "-q", "--once", *restart)
+    restart = ["--restart"] if may_change and not polls and chance.random() < 0.1 else []
+    process = culvert.start(*command, culvert.write("p.yaml", config), "-q", *restart)
     if mishap == "disk":
         with contextlib.suppress(ProcessLookupError):
             resource.prlimit(
@@ -166,9 +170,9 @@ def run_once(culvert, config, world, chance, is_calm):
         world.strike = lambda: process.send_signal(mishap)
         world.strike_at = world.requests + chance.randint(1, 40)
     error = process.communicate(timeout=120)[1].decode()
-    assert process.returncode in ([0] if is_calm else [0, 1, -signal.SIGKILL, -signal.SIGTERM]), (
-        error
-    )
+    reports_letters = config["on_error"] and "failed in the interrupted run" in error
+    statuses = [0] if is_calm and not reports_letters else [0, 1, -signal.SIGKILL, -signal.SIGTERM]
+    assert process.returncode in statuses, error
     return process.returncode
 
 
@@ -180,10 +184,11 @@ def test_exit_0_means_the_exact_data(culvert, serve, seed):
     for _ in range(2):
         # An incremental parent is not sent again, so nothing would ask for its new parts.
         world.grow(old_parents_too="incremental" not in streams["parents"])
-        assert any(
-            run_once(culvert, config, world, chance, run == MOST_RUNS) == 0
-            for run in range(MOST_RUNS + 1)
-        )
+        for command in [["run", "--once"], ["redrive"]][: 1 + bool(config["on_error"])]:
+            assert any(
+                run_once(culvert, command, config, world, chance, run >= MOST_RUNS) == 0
+                for run in range(MOST_RUNS + 2)
+            )
         for stream in streams:
             paths = (
                 [path for path in world.lists if "-" in path]

@@ -15,6 +15,7 @@ import pytest
 from support.api import Reply
 from support.postgres import AS_OWNER
 from support.services import certificate
+from support.tables import Sqlite
 from support.waiting import wait_until
 
 PAGES, PAGE_SIZE = 40, 40
@@ -95,6 +96,22 @@ def test_a_failed_run_leaves_the_last_good_table(culvert, db, load, serve):
     broken.clear()
     culvert.run(paged(api, db.url))
     assert ids(db) == ALL_IDS
+
+
+def test_a_second_database_does_not_get_ahead_of_the_state(culvert, db, serve):
+    items, first = [{"id": 1}], Sqlite(culvert.folder / "first.db")
+    stream = {"request": serve(lambda _: items).url, "poll": "1h", "incremental": {"field": "id"}}
+    config = {"streams": {"t": stream}, "to": [first.url, db.url]}
+    culvert.run(config, "--once")
+    items.append({"id": 2})
+    first.execute(
+        "create trigger t before update on _culvert_state when new.value like '%\"at\":2%' "
+        "begin select raise(abort, 'down'); end"
+    )
+    culvert.run(config, "--once", status=1)
+    first.execute("drop trigger t")
+    culvert.run(config, "--once")
+    assert ids(first) == ids(db) == [1, 2]
 
 
 def test_a_second_run_is_locked_out(culvert, db, serve):

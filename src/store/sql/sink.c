@@ -1,4 +1,5 @@
-/* Lanes with a key, and live ones, write to their table; the others write to a stage. */
+/* Lanes with a key write to their table, and so do live ones unless their rows could get ahead of
+ * the state. The others write to a stage. */
 #include "store/sql/sink.h"
 
 #include "store/sql/evolve.h"
@@ -25,7 +26,7 @@ typedef struct {
     size_t lane_count;
     cv_graph_tables graph;
     const char *claim;
-    bool has_books, has_written;
+    bool has_columns_book, has_loads_book, has_written;
     cv_buf scratch;
 } db_sink;
 
@@ -120,7 +121,7 @@ bool cv_db_sink_open(cv_db *db, const cv_db_options *options, const cv_lane *lan
         lane->lane = given;
         lane->table = given->graph ? "nodes" : table_name(sink, options->table, given->stream);
         lane->staged = !given->graph && !given->key.count && given->mode != CV_LIVE;
-        lane->loader.layout = (cv_layout){db, lane->table, given->key, lane->staged};
+        lane->loader.layout = (cv_layout){db, lane->table, given->key};
         lane->stage = (cv_stage){&lane->loader, {db, lane->table}};
         if (!check_lane(sink, lane, err)) {
             cv_db_sink_close(sink);
@@ -156,15 +157,8 @@ static bool settle(db_sink *sink, cv_err *err) {
     return outcome(sink, cv_graph_tables_settle(&sink->graph, err), NULL, err);
 }
 
-static bool create_books(db_sink *sink, cv_err *err) {
-    if (sink->has_books)
-        return true;
-    sink->has_books = true;
-    bool stages = false;
-    for (size_t i = 0; i < sink->lane_count; i++)
-        stages |= sink->lanes[i].staged;
-    return cv_book_create(sink->db, CV_BOOK_COLUMNS, err) &&
-           (!stages || cv_book_create(sink->db, CV_BOOK_LOADS, err));
+static bool create_book(db_sink *sink, const char *book, bool *exists, cv_err *err) {
+    return *exists = *exists || cv_book_create(sink->db, book, err);
 }
 
 /* A stage has the same name in each run of a pipeline, so an abandoned one is cleared away. */
@@ -198,7 +192,12 @@ static bool begin_lane(db_sink *sink, table_lane *lane, yyjson_val *mark, bool *
 bool cv_db_sink_begin(void *self, size_t index, yyjson_val *mark, bool *lost, cv_err *err) {
     db_sink *sink = self;
     table_lane *lane = &sink->lanes[index];
-    bool ok = settle(sink, err) && create_books(sink, err) &&
+    const cv_lane *given = lane->lane;
+    lane->staged |= !given->graph && !given->key.count && given->state_is_elsewhere;
+    lane->loader.layout.numbered = lane->staged;
+    bool ok = settle(sink, err) &&
+              create_book(sink, CV_BOOK_COLUMNS, &sink->has_columns_book, err) &&
+              (!lane->staged || create_book(sink, CV_BOOK_LOADS, &sink->has_loads_book, err)) &&
               begin_lane(sink, lane, mark, lost, err) &&
               (sink->has_written || sink->db->driver->commit(sink->db, err));
     return outcome(sink, ok, lane->table, err);
