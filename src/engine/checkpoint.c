@@ -116,6 +116,7 @@ static void save_pass(cv_flow *flow, cv_buf *out) {
     /* A store is read again, to see whether it is still the same. */
     cv_save_int(out, "input_ended", !flow->stream->source && flow->next_poll == CV_NEVER);
     cv_save_int(out, "publishing", group->phase == CV_GROUP_PUBLISHING);
+    cv_save_int(out, "spoiled", group->spoiled);
     cv_save_int(out, "tainted", group->tainted);
     cv_save_int(out, "failures",
                 CV_MAX(flow->failures - (int64_t)(flow->parked.count + flow->owed_failures), 0));

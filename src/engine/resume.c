@@ -181,6 +181,7 @@ static bool restore_pass(cv_flow *flow, yyjson_val *pass, cv_err *err) {
     flow->unaccepted = (uint64_t)cv_saved_int(cv_saved(pass, "unaccepted"));
     flow->read_count = cv_saved_int(cv_saved(pass, "read_count"));
     flow->read_hash = (uint64_t)cv_saved_int(cv_saved(pass, "read_hash"));
+    flow->group->spoiled |= cv_saved_int(cv_saved(pass, "spoiled")) != 0;
     flow->group->tainted |= cv_saved_int(cv_saved(pass, "tainted")) != 0;
     if (cv_saved_int(cv_saved(pass, "input_ended")))
         flow->next_poll = CV_NEVER;
@@ -193,8 +194,8 @@ static bool restore_pass(cv_flow *flow, yyjson_val *pass, cv_err *err) {
             return false;
         cv_run_then(flow->run, CV_THEN_START_OVER); /* a new pass fetches it again */
     }
-    if (flow->finished && (flow->parked.count || flow->owed.records.count || flow->group->tainted ||
-                           !has_same_settings(flow, pass)))
+    if (flow->finished && (flow->parked.count || flow->owed.records.count || flow->group->spoiled ||
+                           flow->group->tainted || !has_same_settings(flow, pass)))
         cv_run_then(flow->run, CV_THEN_NEW_PASS);
     else if (flow->unaccepted)
         cv_say(flow->run->log, CV_LOG_ERROR,

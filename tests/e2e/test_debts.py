@@ -144,3 +144,19 @@ def test_a_single_poll_that_a_signal_ends_is_not_complete(culvert, serve):
     process.terminate()
     assert process.wait(30) == 1
     stopped.set()
+
+
+def test_a_half_published_pass_that_lost_a_record_is_followed_by_a_new_one(culvert, serve):
+    receiver, obstacle = Receiver(serve, 422), culvert.folder / "o.jsonl"
+
+    def reply(_):
+        if receiver.status:
+            obstacle.mkdir()  # no file can be renamed onto it
+        return ITEMS
+
+    config = pipeline(serve(reply), to=["o.jsonl", receiver.api.url])
+    culvert.run(config, status=1)
+    obstacle.rmdir()
+    receiver.status = None
+    culvert.run(config)
+    assert lines(culvert, "o.jsonl") == ITEMS and 2 in receiver.taken

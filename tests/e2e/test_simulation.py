@@ -24,12 +24,13 @@ from support.lists import STYLES, page_of
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:30").split(":")))
 FILES = ["{{stream}}.jsonl", "{{stream}}.json", "{{stream}}.csv", "{{stream}}.jsonl.gz"]
+RUN = ["run", "--once"]
 MOST_RUNS = 12
 PICKY = [{"js": "function process(item) { if (item.at % 7 == 0) throw 'no'; return item }"}]
 
 
 class World:
-    """An API of parents and their parts, whose lists only grow, and only between jobs."""
+    """An API of parents and their parts, whose lists only grow, and only between runs."""
 
     def __init__(self, chance):
         self.chance, self.lock = chance, threading.Lock()
@@ -106,6 +107,9 @@ def random_pipeline(chance, url):
         return settings | ({"key": "id"} if chance.random() < 0.3 else {})
 
     streams = {"parents": stream("/parents")}
+    if chance.random() < 0.15:
+        cursor = {"incremental": {"field": "at"}} if chance.random() < 0.5 else {}
+        streams["parents"] = {"from": "parents.in.jsonl", **cursor}
     if chance.random() < 0.7:
         streams["parts"] = {"from": "parents", **stream("/{{input.id}}")}
     if chance.random() < 0.5:
@@ -122,7 +126,7 @@ def random_pipeline(chance, url):
     }
     file, table = chance.choice(FILES), "sqlite:o.db"
     to = chance.choice([[file], [file], [table], [table], [file, table], [table, "sqlite:p.db"]])
-    roots = [stream for stream in streams.values() if "from" not in stream]
+    roots = [stream for name, stream in streams.items() if name != "parts"]
     # A full run would bring again what its letters hold.
     has_letters = all("incremental" in root for root in roots) and chance.random() < 0.5
     return {
@@ -176,29 +180,54 @@ def run_once(culvert, command, config, world, chance, is_calm):
     return process.returncode
 
 
+def grow(culvert, config, world):
+    # An incremental parent is not sent again, so nothing would ask for its new parts.
+    world.grow(old_parents_too="incremental" not in config["streams"]["parents"])
+    culvert.write(
+        "parents.in.jsonl", "".join(f"{json.dumps(p)}\n" for p in world.lists["/parents"])
+    )
+
+
+def run_until_exit_0(culvert, command, config, world, chance):
+    assert any(
+        run_once(culvert, command, config, world, chance, run >= MOST_RUNS) == 0
+        for run in range(MOST_RUNS + 2)
+    )
+
+
+def leave_work_half_done(culvert, config, world, chance):
+    for _ in range(chance.randint(1, 3)):
+        limit, stream = chance.randint(1, 30), chance.choice([*config["streams"]])
+        part = chance.choice([[], ["--limit", limit], ["--stream", stream]])
+        run_once(culvert, [*RUN, *part], config, world, chance, is_calm=False)
+        grow(culvert, config, world)
+
+
+def check_stores(folder, config, world):
+    for stream in config["streams"]:
+        paths = (
+            [path for path in world.lists if "-" in path] if stream == "parts" else [f"/{stream}"]
+        )
+        want = sorted(item["id"] for path in paths for item in world.lists[path])
+        for store in config["to"]:
+            if store.startswith("http"):
+                assert world.delivered >= set(want), stream
+            else:
+                got = sorted(stored_ids(folder, store, stream))
+                assert got == want, (stream, store)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_exit_0_means_the_exact_data(culvert, serve, seed):
     chance, world = random.Random(seed), World(random.Random(seed))
     config = random_pipeline(chance, serve(world).url)
-    streams = config["streams"]
     for _ in range(2):
-        # An incremental parent is not sent again, so nothing would ask for its new parts.
-        world.grow(old_parents_too="incremental" not in streams["parents"])
-        for command in [["run", "--once"], ["redrive"]][: 1 + bool(config["on_error"])]:
-            assert any(
-                run_once(culvert, command, config, world, chance, run >= MOST_RUNS) == 0
-                for run in range(MOST_RUNS + 2)
-            )
-        for stream in streams:
-            paths = (
-                [path for path in world.lists if "-" in path]
-                if stream == "parts"
-                else [f"/{stream}"]
-            )
-            want = sorted(item["id"] for path in paths for item in world.lists[path])
-            for store in config["to"]:
-                if store.startswith("http"):
-                    assert world.delivered >= set(want), stream
-                else:
-                    got = sorted(stored_ids(culvert.folder, store, stream))
-                    assert got == want, (stream, store)
+        grow(culvert, config, world)
+        if not config["on_error"] and chance.random() < 0.3:
+            leave_work_half_done(culvert, config, world, chance)
+            # This one may only finish a pass that began before the lists grew.
+            run_until_exit_0(culvert, RUN, config, world, chance)
+        run_until_exit_0(culvert, RUN, config, world, chance)
+        if config["on_error"]:
+            run_until_exit_0(culvert, ["redrive"], config, world, chance)
+        check_stores(culvert.folder, config, world)
