@@ -61,7 +61,14 @@ static void save_cursors(cv_flow *flow, cv_buf *out) {
     cv_buf_addc(out, '}');
 }
 
-/* What the flow would go on from. A new run id goes with a new pass, unless this one left work. */
+/* The next pass then makes the same idempotency keys. A record with a key needs new ones: it may
+ * have changed and changed back, which the receiver would take for a repeat. */
+static bool leaves_work(const cv_flow *flow) {
+    return flow->sends && (flow->group->spoiled || flow->parked.count) &&
+           (flow->stream->writes || !cv_outlet_is_keyed(flow->ports.at[0]->outlet));
+}
+
+/* What the flow would go on from. */
 static void save_body(cv_flow *flow, bool pass_is_over, cv_buf *out) {
     cv_buf_addc(out, '{');
     if (!pass_is_over || flow->stream->mode != CV_REPLACE) {
@@ -74,7 +81,7 @@ static void save_body(cv_flow *flow, bool pass_is_over, cv_buf *out) {
         cv_json_hide(&flow->run->log->secrets, cv_buf_str(&flow->position),
                      cv_save_key(out, "position"));
     }
-    if (!pass_is_over || (flow->sends && (flow->group->spoiled || flow->parked.count)))
+    if (!pass_is_over || leaves_work(flow))
         cv_save_int(out, "run", (int64_t)flow->run_id);
     if (!pass_is_over)
         cv_save_int(out, "ordinal", flow->next_ordinal);

@@ -104,7 +104,7 @@ struct cv_flow {
     CV_VEC(cv_cursor_entry) cursors;
     cv_table cursor_index;
     cv_batch owed;            /* letters of failures that a cursor has passed */
-    uint64_t last_owed_input; /* its hash */
+    uint64_t last_owed_input; /* the hash of the latest that is an input */
     cv_buf position;          /* JSON: of an endless source, or the validators of a poll */
     int64_t read_count;       /* of a finite source, with a hash of those records */
     uint64_t read_hash;

@@ -216,8 +216,8 @@ cv_run_outcome cv_run_plan(const cv_plan *plan, const cv_run_options *options, c
         if (sequel == CV_THEN_END)
             return outcome;
         drop_passes |= sequel == CV_THEN_START_OVER;
-        if (sequel ==
-            CV_THEN_NEW_PASS) /* it has published, so the state must say anew which are left */
+        /* It has published, so the state must say anew which restarts are left. */
+        if (sequel == CV_THEN_NEW_PASS)
             memset(replacing, false, plan->stream_count);
     }
 }

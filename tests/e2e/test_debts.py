@@ -160,3 +160,12 @@ def test_a_half_published_pass_that_lost_a_record_is_followed_by_a_new_one(culve
     receiver.status = None
     culvert.run(config)
     assert lines(culvert, "o.jsonl") == ITEMS and 2 in receiver.taken
+
+
+@pytest.mark.parametrize(("key", "keys"), [({}, 5), ({"key": "at"}, 10)])
+def test_a_full_run_after_a_loss_repeats_the_keys_of_records_with_no_key(culvert, serve, key, keys):
+    receiver = Receiver(serve, 422)
+    config = pipeline(serve(in_turn(ITEMS)), to=receiver.api.url, **key)
+    for _ in range(2):
+        culvert.run(config, status=1)
+    assert len({r.headers["idempotency-key"] for r in receiver.api.requests}) == keys
