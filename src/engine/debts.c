@@ -13,15 +13,20 @@ static bool can_owe(const cv_flow *flow) {
            flow->owed.text.len <= OWED_MAX_BYTES;
 }
 
+/* Whether an item that is tried late could overwrite a newer row. */
+static bool may_go_stale(const cv_flow *flow) {
+    return cv_outlet_is_keyed(flow->ports.at[0]->outlet) && !cv_flow_appends(flow) &&
+           !flow->stream->writes;
+}
+
+/* Where the item may go stale, its request gives it as it is then. */
 cv_debt cv_flow_owe_item(cv_flow *flow, const cv_fault *fault) {
-    /* Tried late, the item could overwrite a newer row. Its request gives it as it is then. */
-    bool may_go_stale = cv_outlet_is_keyed(flow->ports.at[0]->outlet) && !cv_flow_appends(flow) &&
-                        !flow->stream->writes;
-    if (!has_cursor(flow->parent) || !can_owe(flow) || (may_go_stale && !flow->stream->request))
+    if (!has_cursor(flow->parent) || !can_owe(flow) ||
+        (may_go_stale(flow) && !flow->stream->request))
         return CV_OWES_NOTHING;
     flow->unaccepted++;
     flow->owed_failures++;
-    if (!may_go_stale) {
+    if (!may_go_stale(flow)) {
         cv_letter_write(flow, fault, &flow->owed);
         return CV_OWES_ITEM;
     }
@@ -40,6 +45,19 @@ bool cv_flow_owe_record(cv_flow *flow, const cv_lane *lane, const cv_fault *faul
     flow->unaccepted++;
     flow->owed_failures++;
     cv_letter_write(flow, fault, &flow->owed);
+    return true;
+}
+
+bool cv_flow_owe_inputs(cv_flow *flow, const cv_batch *batch, size_t first) {
+    if (!has_cursor(flow->parent) || !can_owe(flow) || may_go_stale(flow))
+        return false;
+    CV_AUTO(cv_buf) scratch = {0};
+    for (size_t i = first; i < batch->records.count; i++) {
+        cv_fault untried = {CV_STAGE_INPUT, cv_batch_json(batch, i, &scratch),
+                            .raw = batch->records.at[i].raw,
+                            .cause = &(cv_err){.text = "not tried"}};
+        cv_letter_write(flow, &untried, &flow->owed);
+    }
     return true;
 }
 
@@ -68,10 +86,14 @@ static bool can_repeat(const cv_flow *flow) {
     return !flow->group->live || cv_flow_root(flow)->stream->poll.every;
 }
 
+static bool has_failures(const cv_flow *flow) {
+    return flow->unaccepted;
+}
+
 bool cv_flow_is_withheld(const cv_flow *flow) {
     const cv_run *run = flow->run;
     return flow->group->tainted && flow->group->phase == CV_GROUP_RUNNING && has_cursor(flow) &&
            can_repeat(flow) && cv_flow_appends(flow) &&
            (flow->group->live || !*cv_flow_replacing(flow)) && cv_state_is_kept(&run->state) &&
-           !run->limit_reached;
+           (!run->limit_reached || cv_any_flow(cv_flow_root(flow), has_failures));
 }

@@ -290,6 +290,8 @@ bool cv_run_post_letters(cv_run *run);
 typedef enum { CV_OWES_NOTHING, CV_OWES_ITEM, CV_OWES_INPUT } cv_debt;
 cv_debt cv_flow_owe_item(cv_flow *flow, const cv_fault *fault);
 bool cv_flow_owe_record(cv_flow *flow, const cv_lane *lane, const cv_fault *fault);
+/* For the rest of a batch that the limit keeps from a flow's steps. */
+bool cv_flow_owe_inputs(cv_flow *flow, const cv_batch *batch, size_t first);
 /* Each run and each pass begins with this. */
 void cv_flow_pay_debts(cv_flow *flow);
 /* Whether the next run must repeat this pass, and would add its records a second time. */

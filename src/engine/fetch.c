@@ -121,6 +121,7 @@ cv_task *cv_fetch_free(cv_fetch *fetch) {
     cv_cursor_free(fetch->cursor);
     cv_pager_drop(&fetch->pager);
     cv_buf_drop(&fetch->written.token);
+    cv_buf_drop(&fetch->short_page.before.token);
     cv_buf_drop(&fetch->validators);
     retire(fetch);
     return task;

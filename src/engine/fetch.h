@@ -43,6 +43,11 @@ struct cv_fetch {
     bool resumed;     /* from an earlier try's progress, which no reply has borne out yet */
     size_t skip;      /* items of the first page that the earlier try handled */
     uint64_t skip_print;
+    struct {
+        cv_place before;
+        size_t count;
+        uint64_t print;
+    } short_page; /* the last that was handled, if rows can still be added to it */
     bool conditional;
     bool was_outage, unanswered;
     bool landed;       /* the write was done, and only its reply was of no use */

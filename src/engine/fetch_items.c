@@ -62,6 +62,21 @@ static bool give_sheet(cv_fetch *fetch, cv_sheet *sheet) {
     return true;
 }
 
+/* Under page numbers, rows that are added to a short page are on no later one, and the cursor
+ * would pass them. So a later try asks for that page again, to see that it has not changed. */
+static void note_if_short(cv_fetch *fetch, cv_sheet *sheet) {
+    const cv_paging *paging = fetch->pager.config;
+    const cv_place *before = &fetch->written;
+    int64_t full = before->pages ? before->largest_count : paging->page_size;
+    bool is_short = paging->type == CV_PAGE_NUMBER && fetch->cursor && !sheet->is_last &&
+                    (!full || (int64_t)sheet->count < full);
+    fetch->short_page.count = is_short ? sheet->count : 0;
+    if (!fetch->short_page.count)
+        return;
+    cv_place_copy(&fetch->short_page.before, before);
+    fetch->short_page.print = cv_page_checksum(sheet->page);
+}
+
 bool cv_fetch_give_items(cv_fetch *fetch) {
     cv_flow *flow = fetch->flow;
     for (cv_sheet *sheet; cv_fetch_advance(fetch), (sheet = STAILQ_FIRST(&fetch->sheets));) {
@@ -72,6 +87,7 @@ bool cv_fetch_give_items(cv_fetch *fetch) {
         flow->run->unsaved = true;
         if (!whole)
             return false;
+        note_if_short(fetch, sheet);
         if (sheet->is_last && fetch->phase == CV_FETCH_FAILED && sheet->count) {
             /* A good page with a bad link: the next try asks for it again, and skips its items. */
             fetch->skip = sheet->count;
@@ -109,10 +125,18 @@ static const struct {
 void cv_fetch_save_progress(cv_fetch *fetch, cv_buf *out) {
     const cv_place *place = &fetch->written;
     cv_sheet *sheet = STAILQ_FIRST(&fetch->sheets);
-    bool mid_page = sheet && sheet->handled;
-    if (mid_page && !sheet->print)
-        sheet->print = cv_page_checksum(sheet->page);
-    size_t skip = mid_page ? sheet->handled : fetch->skip;
+    size_t skip = fetch->skip;
+    uint64_t skip_print = fetch->skip_print;
+    if (sheet && sheet->handled) {
+        if (!sheet->print)
+            sheet->print = cv_page_checksum(sheet->page);
+        skip = sheet->handled;
+        skip_print = sheet->print;
+    } else if (fetch->short_page.count) {
+        place = &fetch->short_page.before;
+        skip = fetch->short_page.count;
+        skip_print = fetch->short_page.print;
+    }
     if (!place->pages && !skip)
         return;
     cv_buf_addc(out, '{');
@@ -126,7 +150,7 @@ void cv_fetch_save_progress(cv_fetch *fetch, cv_buf *out) {
     cv_secrets_hide(&fetch->flow->run->log->secrets, cv_buf_str(&place->token), &token);
     cv_save_text(out, "token", cv_buf_str(&token));
     cv_save_int(out, "skip", (int64_t)skip);
-    cv_save_int(out, "skip_print", (int64_t)(mid_page ? sheet->print : fetch->skip_print));
+    cv_save_int(out, "skip_print", (int64_t)skip_print);
     if (fetch->cursor)
         cv_cursor_save_progress(fetch->cursor, cv_save_key(out, "cursor"));
     cv_buf_addc(out, '}');

@@ -152,7 +152,7 @@ void cv_flow_feed(cv_flow *flow, const cv_batch *batch) {
            (flow->stream->request || (!cv_run_halted(flow->run) && !flow->failed)))
         cv_flow_feed_one(flow, batch, fed++);
     cv_flow_drain(flow);
-    if (fed < batch->records.count)
+    if (fed < batch->records.count && !cv_flow_owe_inputs(flow, batch, fed))
         flow->group->spoiled = flow->group->tainted = true;
 }
 

@@ -204,12 +204,15 @@ static bool restore_pass(cv_flow *flow, yyjson_val *pass, cv_err *err) {
     return true;
 }
 
+static bool refuse_redrive(const cv_flow *flow, cv_err *err) {
+    return cv_fail(err, "the last run of %s did not finish; run it again before its dead letters",
+                   flow->stream->name);
+}
+
 static bool restore_flow(cv_run *run, cv_flow *flow, cv_err *err) {
     yyjson_val *kept = saved_stream(run, flow, "kept"), *pass = saved_stream(run, flow, "pass");
     if (pass && run->redrive)
-        return cv_fail(err,
-                       "the last run of %s did not finish; run it again before its dead letters",
-                       flow->stream->name);
+        return refuse_redrive(flow, err);
     if (kept)
         cv_json_write(&flow->kept, kept);
     /* A restart replaces what was appended, however many runs it takes. */
@@ -236,9 +239,10 @@ static bool begin_lane(cv_run *run, cv_sink *sink, size_t index, cv_err *err) {
     CV_AUTO(cv_buf) key = {0};
     cv_lane_key(run, sink, index, &key);
     bool resumes = owner && owner->books->resumed, lost = false;
-    yyjson_val *mark = resumes || lane->mode == CV_LIVE
-                           ? cv_json_get(cv_saved(run->state.content, "marks"), cv_buf_str(&key))
-                           : NULL;
+    yyjson_val *saved = cv_json_get(cv_saved(run->state.content, "marks"), cv_buf_str(&key));
+    yyjson_val *mark = resumes || lane->mode == CV_LIVE ? saved : NULL;
+    if (saved && !mark && owner && owner->stream->mode == CV_LIVE) /* its staged records would go */
+        return refuse_redrive(owner, err);
     if (!sink->type->begin(sink->handle, index, mark, &lost, err))
         return false;
     bool is_gone = resumes && (lost || (!mark && sink->type->mark));

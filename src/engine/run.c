@@ -139,9 +139,9 @@ static bool is_whole(const cv_flow *flow) {
         return false;
     if (!flow->group->live)
         return flow->group->phase == CV_GROUP_PUBLISHED;
-    /* A single poll is a list, which a signal can leave unfinished. */
-    bool is_one_poll = run->options->once && cv_flow_root(flow)->stream->poll.every;
-    return !is_one_poll || flow->books->complete || run->limit_reached;
+    /* A single poll is a list, and so are letters, which a signal can leave unfinished. */
+    bool has_end = run->redrive || (run->options->once && cv_flow_root(flow)->stream->poll.every);
+    return !has_end || flow->books->complete || run->limit_reached;
 }
 
 static cv_run_outcome judge(cv_run *run) {
@@ -150,7 +150,8 @@ static cv_run_outcome judge(cv_run *run) {
         cv_client_counts counts = cv_client_count(flow->client);
         flow->books->requests = counts.requests;
         flow->books->retries = counts.retries;
-        if ((flow->books->complete || flow->group->live) && cv_flow_is_withheld(flow))
+        if ((flow->books->complete || run->limit_reached || flow->group->live) &&
+            cv_flow_is_withheld(flow))
             cv_say(run->log, CV_LOG_ERROR,
                    "%s: its records are held back, as the next run must repeat this pass; "
                    "on_error.dead_letter would let it move on",

@@ -50,10 +50,16 @@ static cv_target add_lane(cv_run *run, const cv_store *store, cv_lane lane, cv_f
     return (cv_target){sink, sink->lanes.count - 1};
 }
 
-static cv_write_mode mode_of(const cv_flow *flow) {
+/* A redrive has an end, and stages its records until then, unless other workers may share them. */
+static bool is_live(const cv_flow *flow) {
+    const cv_store *source = cv_flow_root(flow)->stream->source;
+    return flow->stream->mode == CV_LIVE && (!flow->run->redrive || (source && source->redelivers));
+}
+
+static cv_write_mode mode_of(const cv_flow *flow, const cv_store *store) {
     cv_write_mode mode = flow->stream->mode;
-    if (flow->run->redrive)
-        return CV_MAX(mode, CV_APPEND);
+    if (flow->run->redrive) /* a sender's lane stays live, so that it counts on */
+        return is_live(flow) || (mode == CV_LIVE && store->sends) ? CV_LIVE : CV_APPEND;
     return mode == CV_APPEND && *cv_flow_replacing(flow) ? CV_REPLACE : mode;
 }
 
@@ -65,7 +71,7 @@ static cv_port *port_for(cv_flow *flow, const cv_outlet *outlet) {
     *port = (cv_port){.outlet = outlet, .flow = flow};
     for (size_t i = 0; i < outlet->sink_count && !flow->muted; i++) {
         const cv_store *store = outlet->sinks[i];
-        cv_lane lane = {outlet->name, outlet->key, mode_of(flow), outlet->graph};
+        cv_lane lane = {outlet->name, outlet->key, mode_of(flow, store), outlet->graph};
         CV_PUSH(port->targets, add_lane(flow->run, store, lane, flow));
         port->in_turn |= store->in_turn && lane.mode != CV_LIVE;
         flow->sends |= store->sends;
@@ -129,7 +135,7 @@ static void form_groups(cv_run *run) {
             flow->group = CV_ARENA_NEW(&run->arena, cv_group);
     CV_EACH_FLOW (flow, run) {
         flow->group = cv_flow_root(flow)->group;
-        flow->group->live |= flow->stream->mode == CV_LIVE;
+        flow->group->live |= is_live(flow);
     }
     for (size_t i = 0; i < run->sinks.count; i++) {
         const cv_sink *sink = run->sinks.at[i];

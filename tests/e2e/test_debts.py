@@ -1,6 +1,7 @@
 """What a cursor has passed and no store has: the state keeps it, and nothing else comes twice."""
 
 import json
+import signal
 import threading
 
 import pytest
@@ -169,3 +170,49 @@ def test_a_full_run_after_a_loss_repeats_the_keys_of_records_with_no_key(culvert
     for _ in range(2):
         culvert.run(config, status=1)
     assert len({r.headers["idempotency-key"] for r in receiver.api.requests}) == keys
+
+
+def test_rows_that_join_a_short_page_before_the_next_try_are_not_passed(culvert, serve):
+    items = ITEMS[:2]
+
+    def page(request):
+        is_down = len(items) == 2 and request.query["page"] != "1"
+        return Reply(status=500) if is_down else page_of(items, request, 3)
+
+    config = pipeline(serve(page), "page", incremental={"field": "at"}, to="o.jsonl")
+    culvert.run(config, status=1)
+    items += ITEMS[2:]
+    culvert.run(config)
+    assert lines(culvert, "o.jsonl") == ITEMS
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3])
+def test_a_limit_between_a_record_and_its_child_repeats_neither(culvert, serve, limit):
+    config = pipeline(serve(in_turn(ITEMS)), incremental={"field": "at"}, to="rows.jsonl")
+    config["streams"]["copy"] = {"from": "rows", "to": "copy.jsonl"}
+    culvert.run(config, "--limit", limit)
+    culvert.run(config)
+    assert lines(culvert, "rows.jsonl") == lines(culvert, "copy.jsonl") == ITEMS
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_redrive_of_a_poll_adds_nothing(culvert, serve, how):
+    mended, released = threading.Event(), threading.Event()
+
+    def part(request):
+        if mended.is_set() and request.path == "/5":
+            released.wait(30)
+        return [int(request.path[1:])] if mended.is_set() else Reply(status=404)
+
+    api, top = serve(part), {"checkpoint": "0", "on_error": {"dead_letter": "dead.jsonl"}}
+    config = pipeline(serve(in_turn(ITEMS)), top=top, incremental={"field": "at"}, poll="1h")
+    config["streams"]["s"] = {"from": "rows", "request": api.url + "/{{input.at}}", "to": "o.jsonl"}
+    culvert.run(config, "--once", status=1)
+    mended.set()
+    process = culvert.start("redrive", "p.yaml")
+    wait_until(lambda: len(api.requests) == 10)
+    process.send_signal(how)
+    assert process.wait(30) != 0
+    released.set()
+    culvert("redrive", "p.yaml")
+    assert lines(culvert, "o.jsonl") == [1, 2, 3, 4, 5]
