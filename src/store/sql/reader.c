@@ -80,24 +80,27 @@ static void spread_extra(yyjson_val *extra, cv_buf *out) {
     }
 }
 
-void cv_reader_field(cv_reader *reader, size_t column, cv_str text, bool is_json, cv_buf *out) {
+bool cv_reader_field(cv_reader *reader, size_t column, cv_str text, bool is_json, cv_buf *out) {
     cv_reader_column *about = &reader->columns.at[column];
     if (about->spilled && !text.ptr) {
         about->spilled = false;
-        return;
+        return true;
     }
     cv_err ignored;
     is_json = text.ptr && (is_json || cv_kinds_imply_json(about->kinds, text)) &&
               cv_json_parse(&reader->json, text, &ignored);
     if (about->is_extra && (!text.ptr || (is_json && yyjson_is_obj(reader->json.root)))) {
         spread_extra(is_json ? reader->json.root : NULL, out);
-        return;
+        return true;
     }
     cv_reader_key(reader, column, out);
-    if (text.ptr && !is_json)
-        cv_json_write_string(out, text);
-    else
+    if (!text.ptr || is_json) {
         cv_json_write(out, is_json ? reader->json.root : NULL);
+    } else if (!cv_json_write_if_utf8(out, text)) {
+        cv_json_write_string(out, text);
+        return false;
+    }
+    return true;
 }
 
 void cv_reader_drop(cv_reader *reader) {

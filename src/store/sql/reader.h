@@ -36,6 +36,6 @@ void cv_reader_note_spills(cv_reader *reader, cv_str extra);
 /* These append to a record that the caller opens and closes. The value follows the key. */
 void cv_reader_key(const cv_reader *reader, size_t column, cv_buf *out);
 /* A key and its value, from text that is JSON if is_json says so or the column's kinds imply it.
- * A NULL ptr is null. */
-void cv_reader_field(cv_reader *reader, size_t column, cv_str text, bool is_json, cv_buf *out);
+ * A NULL ptr is null. Returns false if the text had to be mended to be UTF-8. */
+bool cv_reader_field(cv_reader *reader, size_t column, cv_str text, bool is_json, cv_buf *out);
 void cv_reader_drop(cv_reader *reader);

@@ -65,45 +65,40 @@ static bool open_source(const void *options, const cv_store_env *env, yyjson_val
     return true;
 }
 
-static cv_str column_bytes(sqlite3_stmt *statement, int column, const void *bytes) {
-    return (cv_str){bytes ? bytes : "", (size_t)sqlite3_column_bytes(statement, column)};
+static cv_str bytes_of(sqlite3_value *value, const void *bytes) {
+    return (cv_str){bytes ? bytes : "", (size_t)sqlite3_value_bytes(value)};
 }
 
-static bool write_text(source *from, int column, cv_buf *out, cv_err *err) {
-    const void *bytes = cv_allocated((void *)sqlite3_column_text(from->statement, column));
-    cv_str text = column_bytes(from->statement, column, bytes);
-    if (!cv_utf8_valid(text))
-        return cv_fail(err,
-                       "%s: the column %s holds text that is not UTF-8; "
-                       "CAST it AS BLOB to read it as base64",
-                       from->sqlite->path, sqlite3_column_name(from->statement, column));
-    cv_reader_field(&from->reader, (size_t)column, text, false, out);
-    return true;
+static bool write_text(source *from, int column, cv_str text, cv_buf *out, cv_err *err) {
+    return cv_reader_field(&from->reader, (size_t)column, text, false, out) ||
+           cv_fail(err,
+                   "%s: the column %s holds text that is not UTF-8; "
+                   "CAST it AS BLOB to read it as base64",
+                   from->sqlite->path, sqlite3_column_name(from->statement, column));
 }
 
 static bool write_field(source *from, int column, cv_buf *out, cv_err *err) {
-    sqlite3_stmt *statement = from->statement;
-    int type = sqlite3_column_type(statement, column);
-    if (type == SQLITE_NULL) {
-        cv_reader_field(&from->reader, (size_t)column, (cv_str){0}, false, out);
-        return true;
-    }
-    if (type == SQLITE_TEXT ||
-        (type == SQLITE_FLOAT && isinf(sqlite3_column_double(statement, column))))
-        return write_text(from, column, out, err);
+    /* The connection has no mutex, so the value needs no protection. */
+    sqlite3_value *value = sqlite3_column_value(from->statement, column);
+    int type = sqlite3_value_type(value);
+    if (type == SQLITE_NULL)
+        return write_text(from, column, (cv_str){0}, out, err);
+    if (type == SQLITE_TEXT || (type == SQLITE_FLOAT && isinf(sqlite3_value_double(value))))
+        return write_text(from, column,
+                          bytes_of(value, cv_allocated((void *)sqlite3_value_text(value))), out,
+                          err);
     cv_reader_key(&from->reader, (size_t)column, out);
     if (type == SQLITE_INTEGER) {
-        int64_t value = sqlite3_column_int64(statement, column);
-        if (from->reader.columns.at[column].kinds == CV_KIND_BOOL && (value == 0 || value == 1))
-            cv_buf_adds(out, value ? "true" : "false");
+        int64_t number = sqlite3_value_int64(value);
+        if (from->reader.columns.at[column].kinds == CV_KIND_BOOL && (number == 0 || number == 1))
+            cv_buf_adds(out, number ? "true" : "false");
         else
-            cv_buf_add_int(out, value);
+            cv_buf_add_int(out, number);
     } else if (type == SQLITE_FLOAT) {
-        cv_json_write_double(out, sqlite3_column_double(statement, column));
+        cv_json_write_double(out, sqlite3_value_double(value));
     } else {
         cv_buf_addc(out, '"');
-        cv_base64_encode(column_bytes(statement, column, sqlite3_column_blob(statement, column)),
-                         CV_BASE64, out);
+        cv_base64_encode(bytes_of(value, sqlite3_value_blob(value)), CV_BASE64, out);
         cv_buf_addc(out, '"');
     }
     return true;
