@@ -76,15 +76,17 @@ static bool find_letter_sources(cv_invocation *invocation, cv_err *err) {
         return cv_fail(
             err, "redrive takes all the dead letters, so it has no --limit, --restart or --stream");
     options->letter_sources =
-        CV_ARENA_ARRAY(&invocation->arena, const cv_store *, plan->stream_count);
+        CV_ARENA_ARRAY(&invocation->arena, cv_letter_source, plan->stream_count);
     for (const cv_stream *stream = plan->streams; stream < plan->streams + plan->stream_count;
          stream++) {
         const cv_stream *first = plan->streams;
         while (first->on_error.dead_letter != stream->on_error.dead_letter)
             first++;
-        if (stream->on_error.dead_letter && first == stream &&
-            !cv_plan_letter_source(&invocation->decoder, plan, stream,
-                                   &options->letter_sources[options->letter_source_count++], err))
+        if (!stream->on_error.dead_letter || first != stream)
+            continue;
+        cv_letter_source *source = &options->letter_sources[options->letter_source_count++];
+        source->writer = stream;
+        if (!cv_plan_letter_source(&invocation->decoder, plan, stream, &source->store, err))
             return false;
     }
     return options->letter_source_count ||

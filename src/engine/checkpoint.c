@@ -131,6 +131,8 @@ static void save_pass(cv_flow *flow, cv_buf *out) {
         cv_save_int(out, "unanswered",
                     CV_MIN(flow->unanswered, flow->stream->on_error.accept_no_answer));
     cv_save_int(out, "unaccepted", (int64_t)(flow->unaccepted - flow->owed_failures));
+    if (flow->pass_name)
+        cv_save_int(out, "name", flow->pass_name);
     cv_save_int(out, "read_count", flow->read_count);
     cv_save_int(out, "read_hash", (int64_t)flow->read_hash);
     save_body(flow, false, cv_save_key(out, "now"));
@@ -160,6 +162,7 @@ static void save_streams(cv_run *run, cv_buf *out) {
             keep(flow);
         if (flow->kept.len > strlen("{}"))
             cv_buf_add(cv_save_key(out, "kept"), cv_buf_str(&flow->kept));
+        cv_flow_save_standing(flow, out);
         save_pass(flow, out);
         close_object(out, stream_at);
     }
@@ -249,8 +252,10 @@ static bool publish(cv_run *run, cv_err *err) {
         if (!cv_sink_publish(run->sinks.at[i], is_due, &changed, err))
             return false;
     CV_EACH_FLOW (flow, run)
-        if (flow->group->phase == CV_GROUP_PUBLISHING)
+        if (flow->group->phase == CV_GROUP_PUBLISHING) {
             keep(flow);
+            cv_flow_stand_by_letters(flow, cv_flow_replaces(flow));
+        }
     for (size_t i = 0; i < run->groups.count; i++)
         if (run->groups.at[i]->phase == CV_GROUP_PUBLISHING) {
             run->groups.at[i]->phase = CV_GROUP_PUBLISHED;

@@ -108,7 +108,9 @@ struct cv_flow {
     cv_buf position;          /* JSON: of an endless source, or the validators of a poll */
     int64_t read_count;       /* of a finite source, with a hash of those records */
     uint64_t read_hash;
-    cv_buf kept; /* JSON: all that, as of the last publish */
+    cv_buf kept;              /* JSON: all that, as of the last publish */
+    int64_t pass_name;        /* 0 until the pass has a dead letter that names it */
+    CV_VEC(int64_t) standing; /* the names of passes whose letters stand */
 
     uint64_t unaccepted;    /* failures that make the exit status 1 */
     uint64_t owed_failures; /* those of them that paying the debts makes good */
@@ -116,6 +118,7 @@ struct cv_flow {
     CV_VEC(uint64_t) recent_failures; /* for on_error.window */
     cv_target letter_target;
     cv_batch letters;
+    uint64_t stale_letters; /* that a redrive has not tried */
 };
 
 /* What must follow an attempt. Where several reasons meet, the last of these wins. */
@@ -185,6 +188,11 @@ static inline void cv_run_then(cv_run *run, cv_sequel sequel) {
     run->sequel = CV_MAX(run->sequel, sequel);
 }
 
+/* Whether this pass takes the place of the earlier ones. */
+static inline bool cv_flow_replaces(const cv_flow *flow) {
+    return (flow->stream->mode == CV_REPLACE || *cv_flow_replacing(flow)) && !flow->run->redrive;
+}
+
 /* Nothing that this attempt does may be saved. */
 static inline bool cv_run_is_void(const cv_run *run) {
     return run->sequel >= CV_THEN_START_OVER;
@@ -249,7 +257,8 @@ void cv_target_write(cv_run *run, cv_target target, const cv_batch *batch);
 void cv_run_pass_turn(cv_run *run);
 void cv_run_break(cv_run *run, const cv_err *cause);
 /* What writing a record again would do: double it in a file or table, or change nothing. */
-bool cv_flow_appends(const cv_flow *flow);
+bool cv_flow_adds_rows(const cv_flow *flow);
+bool cv_flow_appends(const cv_flow *flow); /* and a later run would double it too */
 bool cv_flow_only_upserts(const cv_flow *flow);
 
 /* faults.c */
@@ -284,6 +293,16 @@ void cv_letter_write(const cv_flow *flow, const cv_fault *fault, cv_batch *lette
 bool cv_letter_try(cv_flow *flow, yyjson_val *letter, cv_err *err);
 /* Writes the flows' letters to their stores. Returns whether there were any. */
 bool cv_run_post_letters(cv_run *run);
+
+/* standing.c */
+bool cv_flow_tracks_letters(const cv_flow *flow);
+/* Comes before a dead letter is written. */
+void cv_flow_name_pass(cv_flow *flow);
+/* Comes when the pass is published. */
+void cv_flow_stand_by_letters(cv_flow *flow, bool these_only);
+void cv_flow_save_standing(const cv_flow *flow, cv_buf *out);
+void cv_flow_restore_standing(cv_flow *flow, yyjson_val *names);
+bool cv_letter_is_stale(const cv_flow *flow, yyjson_val *letter);
 
 /* debts.c: has the state keep what it takes to try a failure again, where no pass would bring it.
  */

@@ -51,6 +51,8 @@ static void ask(cv_fetch *fetch) {
                        guesses ? config->concurrency : 1);
 }
 
+static void start_over(cv_fetch *fetch);
+
 static void begin(cv_fetch *fetch) {
     const cv_stream *stream = fetch->flow->stream;
     CV_AUTO(cv_json) progress = {0};
@@ -60,11 +62,14 @@ static void begin(cv_fetch *fetch) {
                      cv_fetch_load_progress(fetch, progress.root);
     cv_place_copy(&fetch->written, &fetch->pager.at);
     fetch->give_up_at = cv_now() + stream->wait.timeout;
-    if (cv_fetch_prepare(fetch, fetch->resumed ? cv_saved(progress.root, "cursor") : NULL,
-                         &fetch->failure))
-        ask(fetch);
-    else
+    if (!cv_fetch_prepare(fetch, cv_saved(progress.root, "cursor"), &fetch->failure)) {
         end(fetch, true);
+    } else if (fetch->task->progress && !fetch->resumed) {
+        cv_fail(&fetch->failure, "its request, its paging or a secret in its link has changed");
+        start_over(fetch);
+    } else {
+        ask(fetch);
+    }
 }
 
 cv_fetch *cv_fetch_start(cv_flow *flow, cv_task *task) {
@@ -127,7 +132,7 @@ cv_task *cv_fetch_free(cv_fetch *fetch) {
     return task;
 }
 
-/* The server does not take the place where an earlier try stopped. */
+/* The place where an earlier try stopped is of no use. */
 static void start_over(cv_fetch *fetch) {
     cv_flow *flow = fetch->flow;
     cv_say(flow->run->log, CV_LOG_WARNING,

@@ -308,9 +308,7 @@ static bool expects_input(const cv_flow *flow) {
 static bool mostly_failed(const cv_flow *flow) {
     const cv_books *books = flow->books;
     size_t unsettled = flow->parked.count - flow->excused + flow->unaccepted;
-    bool replaces =
-        (flow->stream->mode == CV_REPLACE || *cv_flow_replacing(flow)) && !flow->run->redrive;
-    return replaces && !flow->group->live && unsettled && books->failed_inputs &&
+    return cv_flow_replaces(flow) && !flow->group->live && unsettled && books->failed_inputs &&
            (books->failed_inputs == books->inputs || flow->outages * 2 > books->inputs);
 }
 

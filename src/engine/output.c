@@ -174,14 +174,18 @@ static bool upserts(const cv_port *port, const cv_sink *sink) {
     return sink->type->has_tables && cv_outlet_is_keyed(port->outlet);
 }
 
-bool cv_flow_appends(const cv_flow *flow) {
+bool cv_flow_adds_rows(const cv_flow *flow) {
     const cv_port *port = flow->ports.at[0];
     for (size_t i = 0; i < port->targets.count; i++) {
         const cv_sink *sink = port->targets.at[i].sink;
-        if (sink->type->publish && !upserts(port, sink) && flow->stream->mode != CV_REPLACE)
+        if (sink->type->publish && !upserts(port, sink))
             return true;
     }
     return false;
+}
+
+bool cv_flow_appends(const cv_flow *flow) {
+    return flow->stream->mode != CV_REPLACE && cv_flow_adds_rows(flow);
 }
 
 bool cv_flow_only_upserts(const cv_flow *flow) {

@@ -24,8 +24,8 @@ static state_need need_of(const cv_flow *flow) {
         flow->run->options->state_path)
         return STATE_IS_NEEDED;
     bool may_have_event_ids = stream->live.on && !stream->is_websocket && !stream->live.delimiter;
-    return may_have_event_ids || (flow->group->resumable && !flow->group->live) ? STATE_HELPS
-                                                                                : NO_STATE;
+    bool may_go_on = flow->group->resumable && !flow->group->live;
+    return may_have_event_ids || may_go_on || cv_flow_tracks_letters(flow) ? STATE_HELPS : NO_STATE;
 }
 
 static bool open_state(cv_run *run, cv_err *err) {
@@ -65,15 +65,19 @@ static yyjson_val *saved_stream(const cv_run *run, const cv_flow *flow, const ch
 static void carry_other_streams(cv_run *run) {
     yyjson_obj_iter streams = yyjson_obj_iter_with(cv_saved(run->state.content, "streams"));
     for (yyjson_val *name; (name = yyjson_obj_iter_next(&streams));) {
-        yyjson_val *kept = cv_saved(yyjson_obj_iter_get_val(name), "kept");
+        yyjson_val *saved = yyjson_obj_iter_get_val(name);
         CV_EACH_FLOW (flow, run)
             if (cv_str_is(cv_json_str(name), flow->stream->name))
-                kept = NULL;
-        if (!kept)
+                saved = NULL;
+        yyjson_val *kept = cv_saved(saved, "kept"), *standing = cv_saved(saved, "standing");
+        if (!kept && !standing)
             continue;
         cv_json_write_key(&run->other_streams, cv_json_str(name));
         cv_buf_addc(&run->other_streams, '{');
-        cv_json_write(cv_save_key(&run->other_streams, "kept"), kept);
+        if (kept)
+            cv_json_write(cv_save_key(&run->other_streams, "kept"), kept);
+        if (standing)
+            cv_json_write(cv_save_key(&run->other_streams, "standing"), standing);
         cv_buf_addc(&run->other_streams, '}');
     }
 }
@@ -179,6 +183,7 @@ static bool restore_pass(cv_flow *flow, yyjson_val *pass, cv_err *err) {
     flow->failures = cv_saved_int(cv_saved(pass, "failures"));
     flow->unanswered = cv_saved_int(cv_saved(pass, "unanswered"));
     flow->unaccepted = (uint64_t)cv_saved_int(cv_saved(pass, "unaccepted"));
+    flow->pass_name = cv_saved_int(cv_saved(pass, "name"));
     flow->read_count = cv_saved_int(cv_saved(pass, "read_count"));
     flow->read_hash = (uint64_t)cv_saved_int(cv_saved(pass, "read_hash"));
     flow->group->spoiled |= cv_saved_int(cv_saved(pass, "spoiled")) != 0;
@@ -215,6 +220,7 @@ static bool restore_flow(cv_run *run, cv_flow *flow, cv_err *err) {
         return refuse_redrive(flow, err);
     if (kept)
         cv_json_write(&flow->kept, kept);
+    cv_flow_restore_standing(flow, saved_stream(run, flow, "standing"));
     /* A restart replaces what was appended, however many runs it takes. */
     if (cv_saved(kept, "replacing") && !*cv_flow_replacing(flow)) {
         *cv_flow_replacing(flow) = true;

@@ -94,7 +94,9 @@ static void cut_short(cv_flow *flow) {
     cv_flow_end_input(flow, false);
     cv_flow_recall_fetches(flow);
     cv_task *task = STAILQ_FIRST(&flow->queue.list);
-    if (task && !task->input.len) {
+    /* A poll that has not been taken up again has those hashes in its progress. */
+    bool holds_hashes = task && task->progress && flow->stream->incremental && !has_cursor;
+    if (task && !task->input.len && !holds_hashes) {
         cv_tasks_clear(&flow->queue);
     } else if (task && has_cursor) {
         free(task->progress);

@@ -5,6 +5,12 @@
 
 #include <stdatomic.h>
 
+/* A dead-letter store as a source, and a stream that writes to it. */
+typedef struct {
+    const cv_store *store;
+    const cv_stream *writer;
+} cv_letter_source;
+
 /* Zero runs every stream as the plan says. */
 typedef struct {
     cv_texts streams; /* only these, and what they need */
@@ -17,8 +23,9 @@ typedef struct {
     struct cv_tap *tap; /* optional */
     struct cv_watcher *watcher; /* optional */
     /* With these, try their dead letters again in place of the streams' own input. */
-    const cv_store **letter_sources;
+    cv_letter_source *letter_sources;
     size_t letter_source_count;
+    enum { CV_KEEP_STALE, CV_DROP_STALE, CV_TRY_STALE } stale_letters;
     /* Optional. Is shown each failed record or input, both JSON, and returns whether it now
      * answers for that failure, as a dead-letter store would. */
     bool (*take_fault)(void *context, const cv_stream *stream, cv_str record, cv_str input,

@@ -109,12 +109,6 @@ static void equip(cv_flow *flow) {
     }
 }
 
-static void merge_groups(cv_run *run, cv_group *into, const cv_group *from) {
-    CV_EACH_FLOW (flow, run)
-        if (flow->group == from)
-            flow->group = into;
-}
-
 /* Going on from a checkpoint gives only the rest, which is right unless a full run is printed. */
 static bool allows_resume(const cv_flow *flow) {
     const cv_run *run = flow->run;
@@ -129,6 +123,17 @@ static bool allows_resume(const cv_flow *flow) {
     return true;
 }
 
+/* Makes one group of those that are finite, and keeps it in *shared. */
+static void join_group(cv_run *run, cv_group **shared, const cv_flow *flow) {
+    if (!flow || flow->group->live)
+        return;
+    const cv_group *from = flow->group;
+    *shared = *shared ? *shared : flow->group;
+    CV_EACH_FLOW (member, run)
+        if (member->group == from)
+            member->group = *shared;
+}
+
 static void form_groups(cv_run *run) {
     CV_EACH_FLOW (flow, run)
         if (!flow->parent)
@@ -140,14 +145,13 @@ static void form_groups(cv_run *run) {
     for (size_t i = 0; i < run->sinks.count; i++) {
         const cv_sink *sink = run->sinks.at[i];
         cv_group *shared = NULL;
-        for (size_t lane = 0; lane < sink->lanes.count && sink->store->one_output; lane++) {
-            cv_flow *owner = sink->owners.at[lane];
-            if (!owner || owner->group->live)
-                continue;
-            shared = shared ? shared : owner->group;
-            merge_groups(run, shared, owner->group);
-        }
+        for (size_t lane = 0; lane < sink->lanes.count && sink->store->one_output; lane++)
+            join_group(run, &shared, sink->owners.at[lane]);
     }
+    cv_group *redriven =
+        NULL; /* the letters are replaced all at once, so the records come so too */
+    CV_EACH_FLOW (flow, run)
+        join_group(run, &redriven, run->redrive ? flow : NULL);
     CV_EACH_FLOW (flow, run)
         if (!flow->group->resumable) {
             flow->group->resumable = true;
@@ -220,6 +224,7 @@ static void strip(cv_flow *flow) {
     cv_buf_drop(&flow->kept);
     cv_batch_drop(&flow->letters);
     cv_batch_drop(&flow->owed);
+    free(flow->standing.at);
     free(flow->cursors.at);
     free(flow->ports.at);
     free(flow->children.at);

@@ -55,6 +55,7 @@ typedef struct {
     void **databases;   /* at first NULL; where database sinks find each other, to take turns */
     bool keep_existing; /* refuse to replace a file or table that exists */
     bool once;          /* an endless source ends when it has caught up */
+    bool table_may_be_missing; /* a source then has no records */
     bool one_at_a_time; /* the run may end after any record, so a source with a position should read
                            one a call */
 

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from support.api import Reply, in_turn
-from support.lists import page_of, pipeline
+from support.lists import STYLES, page_of, pipeline
 from support.waiting import wait_until
 
 ITEMS = [{"at": n} for n in range(1, 6)]
@@ -216,3 +216,23 @@ def test_an_interrupted_redrive_of_a_poll_adds_nothing(culvert, serve, how):
     released.set()
     culvert("redrive", "p.yaml")
     assert lines(culvert, "o.jsonl") == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("between", ["a limit that another stream reaches", "other paging"])
+def test_a_poll_that_was_cut_short_remembers_what_it_wrote(culvert, serve, between):
+    items, is_down = [{"at": n} for n in range(25)], True
+
+    def page(request):
+        is_later = request.query.get("offset", "0") != "0"
+        return Reply(status=503) if is_down and is_later else page_of(items, request)
+
+    config = pipeline(serve(page), "offset", incremental={"field": "at"}, poll="1h", to="o.jsonl")
+    culvert.run(config, "--once", status=1)
+    is_down = False
+    if between == "other paging":
+        config["streams"]["rows"]["paginate"] = STYLES["page"]
+    else:
+        first = {"first": {"from": {"records": [1, 2]}}}
+        culvert.run(config | {"streams": first | config["streams"]}, "--once", "--limit", 1)
+    culvert.run(config, "--once")
+    assert lines(culvert, "o.jsonl") == items

@@ -24,7 +24,7 @@ from support.lists import STYLES, page_of
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:30").split(":")))
 FILES = ["{{stream}}.jsonl", "{{stream}}.json", "{{stream}}.csv", "{{stream}}.jsonl.gz"]
-RUN = ["run", "--once"]
+RUN, REDRIVE = ["run", "--once"], ["redrive", "--stale", "drop"]
 MOST_RUNS = 12
 PICKY = [{"js": "function process(item) { if (item.at % 7 == 0) throw 'no'; return item }"}]
 
@@ -126,11 +126,9 @@ def random_pipeline(chance, url):
     }
     file, table = chance.choice(FILES), "sqlite:o.db"
     to = chance.choice([[file], [file], [table], [table], [file, table], [table, "sqlite:p.db"]])
-    roots = [stream for name, stream in streams.items() if name != "parts"]
-    # A full run would bring again what its letters hold.
-    has_letters = all("incremental" in root for root in roots) and chance.random() < 0.5
+    letters = chance.choice(["dead.jsonl", "dead.csv", "sqlite:dead.db", table])
     return {
-        "on_error": {"dead_letter": "dead.jsonl"} if has_letters else {},
+        "on_error": {"dead_letter": letters} if chance.random() < 0.4 else {},
         "http": http,
         "streams": streams,
         "to": to + ([f"{url}/in"] if chance.random() < 0.25 else []),
@@ -152,14 +150,18 @@ def stored_ids(folder, store, stream):
 
 def run_once(culvert, command, config, world, chance, is_calm):
     # A redrive that dies between publishing its records and its letters repeats them.
-    crashes = [] if "redrive" in command else ["disk", signal.SIGKILL, signal.SIGKILL]
+    crashes = [] if command == REDRIVE else ["disk", signal.SIGKILL, signal.SIGKILL]
     mishap = None if is_calm else chance.choice([None, signal.SIGTERM, *crashes])
     world.fault_rate = 0 if is_calm else chance.choice([0, 0.05, 0.3])
     world.refusal = None if is_calm else chance.choice([None, None, None, 422, 500])
     world.strike_at = 0
-    may_change = not is_calm and not config["on_error"]
+    may_change = not is_calm and command != REDRIVE
     for stream in config["streams"].values():
         stream["steps"] = PICKY if may_change and chance.random() < 0.1 else []
+        # With no cursor, nothing tells which rows of a half-read child are written.
+        can_start_again = "incremental" in stream or "from" not in stream
+        if "paginate" in stream and can_start_again and may_change and chance.random() < 0.05:
+            stream["paginate"] = STYLES[chance.choice([*STYLES])]
     polls = any("poll" in stream for stream in config["streams"].values())  # they never replace
     restart = ["--restart"] if may_change and not polls and chance.random() < 0.1 else []
     process = culvert.start(*command, culvert.write("p.yaml", config), "-q", *restart)
@@ -221,11 +223,11 @@ def test_exit_0_means_the_exact_data(culvert, serve, seed):
     config = random_pipeline(chance, serve(world).url)
     for _ in range(2):
         grow(culvert, config, world)
-        if not config["on_error"] and chance.random() < 0.3:
+        if chance.random() < 0.3:
             leave_work_half_done(culvert, config, world, chance)
             # This one may only finish a pass that began before the lists grew.
             run_until_exit_0(culvert, RUN, config, world, chance)
         run_until_exit_0(culvert, RUN, config, world, chance)
         if config["on_error"]:
-            run_until_exit_0(culvert, ["redrive"], config, world, chance)
+            run_until_exit_0(culvert, REDRIVE, config, world, chance)
         check_stores(culvert.folder, config, world)

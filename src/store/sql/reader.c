@@ -3,6 +3,11 @@
 const char *cv_reader_query(cv_reader *reader, const cv_db_options *options) {
     if (options->query)
         return options->query;
+    CV_AUTO(cv_db_result) found = {0};
+    cv_err ignored; /* the query will meet the same fault, and report it */
+    if (reader->db->env->table_may_be_missing &&
+        cv_db_describe(reader->db, options->table, &found, &ignored) && !found.cells.count)
+        return "SELECT 1 WHERE false";
     return cv_arena_printf(&reader->arena, "SELECT * FROM %s",
                            cv_db_table(&reader->arena, options->schema, options->table));
 }
