@@ -298,7 +298,7 @@ bool cv_run_post_letters(cv_run *run);
 bool cv_flow_tracks_letters(const cv_flow *flow);
 /* Comes before a dead letter is written. */
 void cv_flow_name_pass(cv_flow *flow);
-/* Comes when the pass is published. */
+/* Comes when the pass is published: its letters stand, and perhaps no others. */
 void cv_flow_stand_by_letters(cv_flow *flow, bool these_only);
 void cv_flow_save_standing(const cv_flow *flow, cv_buf *out);
 void cv_flow_restore_standing(cv_flow *flow, yyjson_val *names);

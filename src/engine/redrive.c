@@ -87,7 +87,7 @@ void cv_redrive_advance(cv_run *run) {
     cv_read_status status = CV_READ_FAILED;
     redrive->env = run->env;
     redrive->env.once = true;
-    redrive->env.table_may_be_missing = true; /* the first letter makes it */
+    redrive->env.reads_back = CV_DEAD_LETTERS;
     if (redrive->source ||
         store->type->source->open(store->options, &redrive->env, NULL, &redrive->source, &err))
         status = cv_run_read(run, store, redrive->source, &redrive->letters, &err);

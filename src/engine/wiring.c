@@ -148,8 +148,8 @@ static void form_groups(cv_run *run) {
         for (size_t lane = 0; lane < sink->lanes.count && sink->store->one_output; lane++)
             join_group(run, &shared, sink->owners.at[lane]);
     }
-    cv_group *redriven =
-        NULL; /* the letters are replaced all at once, so the records come so too */
+    /* A redrive replaces all its letters at once, so it must publish all its records at once. */
+    cv_group *redriven = NULL;
     CV_EACH_FLOW (flow, run)
         join_group(run, &redriven, run->redrive ? flow : NULL);
     CV_EACH_FLOW (flow, run)

@@ -20,6 +20,8 @@
 #include "codec/json.h"
 #include "config/form.h"
 
+#define CV_STREAM_PLACEHOLDER "{{stream}}"
+
 typedef enum {
     CV_REPLACE, /* a full run: publish puts the records in the place of what was there */
     CV_APPEND,  /* an incremental run: publish adds them */
@@ -55,9 +57,11 @@ typedef struct {
     void **databases;   /* at first NULL; where database sinks find each other, to take turns */
     bool keep_existing; /* refuse to replace a file or table that exists */
     bool once;          /* an endless source ends when it has caught up */
-    bool table_may_be_missing; /* a source then has no records */
     bool one_at_a_time; /* the run may end after any record, so a source with a position should read
                            one a call */
+    /* Optional. A source reads back what a sink with its options has of this stream, if anything.
+     */
+    const char *reads_back;
 
     /* Counts one record as not stored. The sink goes on with the others. */
     void (*reject)(void *engine, cv_refusal refusal);

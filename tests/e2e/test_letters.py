@@ -101,9 +101,10 @@ def test_a_letter_that_cannot_be_tried_stays(culvert, serve, store):
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])
-def test_a_database_has_no_letters_before_the_first(culvert, serve, request, store):
+@pytest.mark.parametrize("table", ["{{stream}}", "Old {{stream}}", "long" * 20])
+def test_redrive_finds_the_table_of_letters_or_none(culvert, serve, request, store, table):
     items, db = ITEMS[:1], request.getfixturevalue(store)
-    config = picky(serve(lambda _: items), db.url)
+    config = picky(serve(lambda _: items), {"url": db.url, "table": table})
     culvert.run(config)
     culvert("redrive", "p.yaml")
     items += ITEMS[1:]

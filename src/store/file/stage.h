@@ -14,7 +14,6 @@
 #include "base/spool.h"
 #include "store/file/write.h"
 
-#define CV_STREAM_PLACEHOLDER "{{stream}}"
 enum { CV_STAGE_VERSION = 1, CV_STAGE_ID_DIGITS = 16 };
 
 typedef struct {

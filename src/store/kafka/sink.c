@@ -6,8 +6,6 @@
 
 #include <stdatomic.h>
 
-#define STREAM_PLACEHOLDER "{{stream}}"
-
 /* Where a message came from. Its delivery report points here. */
 typedef struct {
     const cv_lane *lane;
@@ -218,12 +216,12 @@ static bool name_topics(kafka_sink *sink, const cv_lane *lanes, cv_err *err) {
         if (!options->topics.count)
             continue;
         cv_str pattern = cv_str_of(options->topics.at[0]);
-        size_t at = cv_str_find(pattern, CV_STR(STREAM_PLACEHOLDER));
+        size_t at = cv_str_find(pattern, CV_STR(CV_STREAM_PLACEHOLDER));
         const char *topic =
             at == CV_NOT_FOUND
                 ? pattern.ptr
                 : cv_arena_printf(&sink->arena, "%.*s%s%s", (int)at, pattern.ptr, lanes[i].stream,
-                                  pattern.ptr + at + strlen(STREAM_PLACEHOLDER));
+                                  pattern.ptr + at + strlen(CV_STREAM_PLACEHOLDER));
         if (!cv_kafka_is_topic(cv_str_of(topic)))
             return cv_fail(err, "%s: '%s' cannot be the name of a topic", options->name, topic);
         sink->outlets[i].topic = topic;

@@ -172,7 +172,8 @@ static bool read_topics(cv_arena *arena, cv_str list, cv_store *store, cv_err *e
     topics->at = CV_ARENA_ARRAY(arena, const char *, list.len + 1);
     while (list.len) {
         cv_str topic = cv_str_cut(&list, ',');
-        if (!cv_kafka_is_topic(topic) && (store->is_source || !cv_str_has(topic, "{{stream}}")))
+        if (!cv_kafka_is_topic(topic) &&
+            (store->is_source || !cv_str_has(topic, CV_STREAM_PLACEHOLDER)))
             return cv_fail(err, "'%.*s' is no topic: a name has up to %d of a-z A-Z 0-9 . _ -",
                            CV_FMT(topic), LONGEST_TOPIC);
         topics->at[topics->count++] = cv_arena_str(arena, topic);

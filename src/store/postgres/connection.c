@@ -238,7 +238,7 @@ bool cv_postgres_connect(const cv_db_options *options, const cv_store_env *env, 
     cv_postgres *postgres = CV_NEW(cv_postgres);
     *postgres = (cv_postgres){{&driver, env, .place = "postgresql:"}, .writes = writes};
     if (!cv_postgres_log_in(postgres, options, err) || !set_up(postgres, err) ||
-        ((writes || env->table_may_be_missing) && !choose_schema(postgres, options->schema, err))) {
+        ((writes || env->reads_back) && !choose_schema(postgres, options->schema, err))) {
         disconnect(&postgres->db);
         return false;
     }

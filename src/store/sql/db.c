@@ -74,6 +74,22 @@ const char *cv_db_fit_name(const cv_db *db, cv_arena *arena, cv_str wanted, cons
     return cv_arena_printf(arena, "%s%s", len ? name : "_", suffix);
 }
 
+const char *cv_db_table_for(const cv_db *db, cv_arena *arena, const char *pattern,
+                            const char *stream) {
+    CV_AUTO(cv_buf) name = {0};
+    cv_str rest = cv_str_of(pattern ? pattern : CV_STREAM_PLACEHOLDER);
+    for (size_t at; (at = cv_str_find(rest, CV_STR(CV_STREAM_PLACEHOLDER))) != CV_NOT_FOUND;) {
+        cv_buf_printf(&name, "%.*s%s", (int)at, rest.ptr, stream);
+        rest = cv_str_from(rest, at + strlen(CV_STREAM_PLACEHOLDER));
+    }
+    cv_buf_add(&name, rest);
+    cv_str wanted = cv_buf_str(&name);
+    const char *suffix = wanted.len <= db->driver->max_name_bytes
+                             ? ""
+                             : cv_arena_printf(arena, "_%08x", (unsigned)cv_hash(wanted, 0));
+    return cv_db_fit_name(db, arena, wanted, suffix);
+}
+
 const char *cv_db_fold(cv_arena *arena, cv_str name) {
     char *folded = cv_arena_str(arena, name);
     for (char *at = folded; *at; at++)

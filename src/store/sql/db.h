@@ -104,6 +104,9 @@ const char *cv_db_quote(cv_arena *arena, const char *name);
 const char *cv_db_table(cv_arena *arena, const char *schema, const char *name);
 /* Makes a name that the database can keep, with that suffix. */
 const char *cv_db_fit_name(const cv_db *db, cv_arena *arena, cv_str wanted, const char *suffix);
+/* The table that a stream is written to. pattern may be NULL. */
+const char *cv_db_table_for(const cv_db *db, cv_arena *arena, const char *pattern,
+                            const char *stream);
 /* In lower case. */
 const char *cv_db_fold(cv_arena *arena, cv_str name);
 

@@ -3,13 +3,18 @@
 const char *cv_reader_query(cv_reader *reader, const cv_db_options *options) {
     if (options->query)
         return options->query;
-    CV_AUTO(cv_db_result) found = {0};
-    cv_err ignored; /* the query will meet the same fault, and report it */
-    if (reader->db->env->table_may_be_missing &&
-        cv_db_describe(reader->db, options->table, &found, &ignored) && !found.cells.count)
-        return "SELECT 1 WHERE false";
+    cv_db *db = reader->db;
+    const char *schema = options->schema, *table = options->table;
+    if (db->env->reads_back) {
+        CV_AUTO(cv_db_result) found = {0};
+        cv_err ignored; /* the query will meet the same fault, and report it */
+        schema = db->schema;
+        table = cv_db_table_for(db, &reader->arena, table, db->env->reads_back);
+        if (cv_db_describe(db, table, &found, &ignored) && !found.cells.count)
+            return "SELECT 1 WHERE false"; /* the first record makes the table */
+    }
     return cv_arena_printf(&reader->arena, "SELECT * FROM %s",
-                           cv_db_table(&reader->arena, options->schema, options->table));
+                           cv_db_table(&reader->arena, schema, table));
 }
 
 static bool load_origin(cv_reader *reader, cv_origin origin, cv_err *err) {

@@ -9,8 +9,6 @@
 
 #include <inttypes.h>
 
-#define STREAM_PLACEHOLDER "{{stream}}"
-
 typedef struct {
     const cv_lane *lane;
     const char *table;
@@ -42,21 +40,6 @@ static bool outcome(db_sink *sink, bool ok, const char *table, cv_err *err) {
     }
     *err = sink->db->fault;
     return false;
-}
-
-static const char *table_name(db_sink *sink, const char *pattern, const char *stream) {
-    CV_AUTO(cv_buf) name = {0};
-    cv_str rest = cv_str_of(pattern ? pattern : STREAM_PLACEHOLDER);
-    for (size_t at; (at = cv_str_find(rest, CV_STR(STREAM_PLACEHOLDER))) != CV_NOT_FOUND;) {
-        cv_buf_printf(&name, "%.*s%s", (int)at, rest.ptr, stream);
-        rest = cv_str_from(rest, at + strlen(STREAM_PLACEHOLDER));
-    }
-    cv_buf_add(&name, rest);
-    cv_str wanted = cv_buf_str(&name);
-    const char *suffix = wanted.len <= sink->db->driver->max_name_bytes
-                             ? ""
-                             : cv_arena_printf(&sink->arena, "_%08x", (unsigned)cv_hash(wanted, 0));
-    return cv_db_fit_name(sink->db, &sink->arena, wanted, suffix);
 }
 
 static bool replaces(const table_lane *lane) {
@@ -119,7 +102,9 @@ bool cv_db_sink_open(cv_db *db, const cv_db_options *options, const cv_lane *lan
         const cv_lane *given = &lanes[i];
         table_lane *lane = &sink->lanes[i];
         lane->lane = given;
-        lane->table = given->graph ? "nodes" : table_name(sink, options->table, given->stream);
+        lane->table = given->graph
+                          ? "nodes"
+                          : cv_db_table_for(db, &sink->arena, options->table, given->stream);
         lane->staged = !given->graph && !given->key.count && given->mode != CV_LIVE;
         lane->loader.layout = (cv_layout){db, lane->table, given->key};
         lane->stage = (cv_stage){&lane->loader, {db, lane->table}};
