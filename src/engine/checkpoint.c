@@ -171,11 +171,11 @@ static void save_streams(cv_run *run, cv_buf *out) {
     close_object(out, streams_at);
 }
 
-void cv_lane_key(const cv_run *run, const cv_sink *sink, size_t lane, cv_buf *out) {
+void cv_lane_key(const cv_run *run, const cv_store *store, const char *lane, cv_buf *out) {
     CV_AUTO(cv_buf) label = {0};
-    cv_secrets_mask(&run->log->secrets, cv_str_of(sink->store->label), &label);
+    cv_secrets_mask(&run->log->secrets, cv_str_of(store->label), &label);
     out->len = 0;
-    cv_buf_printf(out, "%s in %s", sink->lanes.at[lane].stream, cv_buf_cstr(&label));
+    cv_buf_printf(out, "%s in %s", lane, cv_buf_cstr(&label));
 }
 
 static bool needs_mark(const cv_run *run, const cv_sink *sink, size_t lane, bool publishing_live) {
@@ -189,12 +189,13 @@ static bool needs_mark(const cv_run *run, const cv_sink *sink, size_t lane, bool
 static void save_marks(cv_run *run, bool publishing_live, cv_buf *out) {
     CV_AUTO(cv_buf) key = {0};
     size_t marks_at = open_object(out, CV_STR("marks"));
+    cv_buf_add(out, cv_buf_str(&run->other_marks));
     for (size_t i = 0; i < run->sinks.count; i++) {
         cv_sink *sink = run->sinks.at[i];
         for (size_t lane = 0; lane < sink->lanes.count && sink->type->mark; lane++) {
             if (!needs_mark(run, sink, lane, publishing_live))
                 continue;
-            cv_lane_key(run, sink, lane, &key);
+            cv_lane_key(run, sink->store, sink->lanes.at[lane].stream, &key);
             cv_json_write_key(out, cv_buf_str(&key));
             sink->type->mark(sink->handle, lane, out);
         }

@@ -144,6 +144,7 @@ struct cv_run {
     struct cv_redrive *redrive;
 
     cv_buf other_streams; /* JSON members: the state of the streams that do not run */
+    cv_buf other_marks;   /* and the marks of their senders */
     /* How this attempt treats the saved state. */
     bool drop_passes;
     bool *replacing; /* for each stream: a restart has yet to replace what it had appended */
@@ -342,7 +343,7 @@ uint64_t cv_flow_print(const cv_flow *flow);
 /* The same for one that only needs publishing: where its records come from and go to. */
 uint64_t cv_flow_route_print(const cv_flow *flow);
 /* Overwrites out with the name of a lane's mark. */
-void cv_lane_key(const cv_run *run, const cv_sink *sink, size_t lane, cv_buf *out);
+void cv_lane_key(const cv_run *run, const cv_store *store, const char *lane, cv_buf *out);
 
 /* resume.c: takes up the saved state, and begins every lane. */
 bool cv_run_resume(cv_run *run, cv_err *err);

@@ -82,6 +82,42 @@ static void carry_other_streams(cv_run *run) {
     }
 }
 
+static yyjson_val *saved_mark(const cv_run *run, const cv_store *store, const char *lane,
+                              cv_buf *key) {
+    cv_lane_key(run, store, lane, key);
+    return cv_json_get(cv_saved(run->state.content, "marks"), cv_buf_str(key));
+}
+
+/* Of an endless stream that does not run. Returns false if a mark may stand for staged records. */
+static bool carry_marks(cv_run *run, const cv_outlet *outlet) {
+    CV_AUTO(cv_buf) key = {0};
+    for (size_t i = 0; i < outlet->sink_count; i++) {
+        yyjson_val *mark = saved_mark(run, outlet->sinks[i], outlet->name, &key);
+        if (!mark)
+            continue;
+        if (!outlet->sinks[i]->sends)
+            return false;
+        cv_json_write_key(&run->other_marks, cv_buf_str(&key));
+        cv_json_write(&run->other_marks, mark);
+    }
+    return true;
+}
+
+/* A run with --stream or --limit drops passes, which is not safe for all of them. */
+static bool can_set_aside(cv_run *run, const cv_flow *flow) {
+    const cv_stream *stream = flow->stream;
+    if (flow->selected && (!run->options->limit || run->options->restart))
+        return true;
+    yyjson_val *pass =
+        cv_saved(cv_saved(cv_saved(run->state.content, "streams"), stream->name), "pass");
+    if (stream->mode == CV_APPEND && cv_saved_int(cv_saved(pass, "publishing")))
+        return false;
+    for (size_t i = 0; !flow->selected && stream->mode == CV_LIVE && i < stream->rule_count; i++)
+        if (!carry_marks(run, stream->rules[i].outlet))
+            return false;
+    return true;
+}
+
 static bool restore_tasks(cv_flow *flow, yyjson_val *tasks, cv_err *err) {
     CV_AUTO(cv_buf) input = {0};
     CV_AUTO(cv_buf) progress = {0};
@@ -243,9 +279,8 @@ static bool begin_lane(cv_run *run, cv_sink *sink, size_t index, cv_err *err) {
     if (!sink->type->begin)
         return true;
     CV_AUTO(cv_buf) key = {0};
-    cv_lane_key(run, sink, index, &key);
     bool resumes = owner && owner->books->resumed, lost = false;
-    yyjson_val *saved = cv_json_get(cv_saved(run->state.content, "marks"), cv_buf_str(&key));
+    yyjson_val *saved = saved_mark(run, sink->store, lane->stream, &key);
     yyjson_val *mark = resumes || lane->mode == CV_LIVE ? saved : NULL;
     if (saved && !mark && owner && owner->stream->mode == CV_LIVE) /* its staged records would go */
         return refuse_redrive(owner, err);
@@ -268,6 +303,12 @@ bool cv_run_resume(cv_run *run, cv_err *err) {
     for (size_t i = 0; i < run->groups.count; i++)
         run->groups.at[i]->resumable &= cv_state_is_kept(&run->state);
     carry_other_streams(run);
+    for (const cv_flow *flow = run->flows; flow < run->flows + run->plan->stream_count; flow++)
+        if (!can_set_aside(run, flow))
+            return cv_fail(err,
+                           "the last run of %s did not finish; run it again before a run with "
+                           "--stream or --limit",
+                           flow->stream->name);
     CV_EACH_FLOW (flow, run)
         if (!restore_flow(run, flow, err))
             return false;

@@ -249,6 +249,7 @@ void cv_run_unwire(cv_run *run) {
     cv_http_free(run->http);
     cv_batch_drop(&run->tagged);
     cv_buf_drop(&run->other_streams);
+    cv_buf_drop(&run->other_marks);
     free(run->sinks.at);
     free(run->groups.at);
     free(run->fds.at);

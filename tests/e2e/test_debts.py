@@ -12,6 +12,7 @@ from support.waiting import wait_until
 
 ITEMS = [{"at": n} for n in range(1, 6)]
 NOT_2 = [{"js": "function process(item) { if (item.at == 2) throw 'no'; return item }"}]
+OTHER = {"from": {"records": [1]}, "to": "other.jsonl"}
 
 
 def lines(culvert, name):
@@ -236,3 +237,44 @@ def test_a_poll_that_was_cut_short_remembers_what_it_wrote(culvert, serve, betwe
         culvert.run(config | {"streams": first | config["streams"]}, "--once", "--limit", 1)
     culvert.run(config, "--once")
     assert lines(culvert, "o.jsonl") == items
+
+
+@pytest.mark.parametrize("options", [["--limit", 1], ["--stream", "other"]])
+def test_a_part_of_a_run_does_not_drop_a_half_published_pass(culvert, serve, options):
+    obstacle = culvert.folder / "b.jsonl"
+
+    def reply(_):
+        if len(api.requests) == 1:
+            obstacle.mkdir()  # no file can be renamed onto it
+        return ITEMS
+
+    api = serve(reply)
+    config = pipeline(api, incremental={"field": "at"}, to=["a.jsonl", "b.jsonl"])
+    config["streams"]["other"] = OTHER
+    culvert.run(config, "--stream", "rows", status=1)
+    obstacle.rmdir()
+    assert "rows did not finish" in culvert.run(config, *options, status=1).stderr
+    culvert.run(config)
+    assert lines(culvert, "a.jsonl") == lines(culvert, "b.jsonl") == ITEMS
+
+
+def test_a_part_of_a_run_does_not_drop_what_a_killed_poll_had_staged(culvert, serve):
+    config = pipeline(serve(in_turn(ITEMS)), incremental={"field": "at"}, poll="1h", to="o.jsonl")
+    config["streams"]["other"] = OTHER
+    process = culvert.start("run", culvert.write("p.yaml", config), "--stream", "rows")
+    wait_until(lambda: (culvert.folder / "o.jsonl").exists() and lines(culvert, "o.jsonl"))
+    process.kill()
+    process.wait()
+    assert "rows did not finish" in culvert.run(config, "--stream", "other", status=1).stderr
+    culvert.run(config, "--once")
+    culvert.run(config, "--stream", "other")
+    assert lines(culvert, "o.jsonl") == ITEMS
+
+
+def test_a_run_of_another_stream_brings_no_idempotency_key_back(culvert, serve):
+    receiver = Receiver(serve, None)
+    config = pipeline(serve(in_turn(ITEMS)), poll="1h", to=receiver.api.url)
+    config["streams"]["other"] = OTHER
+    for stream in ["rows", "other", "rows"]:
+        culvert.run(config, "--once", "--stream", stream)
+    assert len(receiver.keys()) == 2
