@@ -12,7 +12,7 @@ from support.waiting import wait_until
 
 ITEMS = [{"at": n} for n in range(1, 6)]
 NOT_2 = [{"js": "function process(item) { if (item.at == 2) throw 'no'; return item }"}]
-OTHER = {"from": {"records": [1]}, "to": "other.jsonl"}
+OTHER = {"from": {"records": ITEMS}, "incremental": {"field": "at"}, "to": "other.jsonl"}
 
 
 def lines(culvert, name):
@@ -276,5 +276,5 @@ def test_a_run_of_another_stream_brings_no_idempotency_key_back(culvert, serve):
     config = pipeline(serve(in_turn(ITEMS)), poll="1h", to=receiver.api.url)
     config["streams"]["other"] = OTHER
     for stream in ["rows", "other", "rows"]:
-        culvert.run(config, "--once", "--stream", stream)
+        culvert.run(config, "--once", "--stream", stream, "--state", "state")
     assert len(receiver.keys()) == 2

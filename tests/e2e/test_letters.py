@@ -56,7 +56,7 @@ def test_the_letters_of_all_incremental_runs_stand(culvert, serve):
     items = []
     config = picky(serve(lambda _: items), **INCREMENTAL)
     config["streams"]["rows"]["steps"] = [{"js": "function process() { throw 'no' }"}]
-    config["streams"]["other"] = {"from": {"records": [1]}, "to": "other.jsonl"}
+    config["streams"]["other"] = {"from": {"records": ITEMS}, "to": "other.jsonl", **INCREMENTAL}
     for item in ITEMS:
         items.append(item)
         culvert.run(config, status=1)
