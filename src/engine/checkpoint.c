@@ -131,8 +131,7 @@ static void save_pass(cv_flow *flow, cv_buf *out) {
         cv_save_int(out, "unanswered",
                     CV_MIN(flow->unanswered, flow->stream->on_error.accept_no_answer));
     cv_save_int(out, "unaccepted", (int64_t)(flow->unaccepted - flow->owed_failures));
-    if (flow->pass_name)
-        cv_save_int(out, "name", flow->pass_name);
+    cv_ids_save(&flow->pass_letters, "letters", out);
     cv_save_int(out, "read_count", flow->read_count);
     cv_save_int(out, "read_hash", (int64_t)flow->read_hash);
     save_body(flow, false, cv_save_key(out, "now"));
@@ -162,7 +161,7 @@ static void save_streams(cv_run *run, cv_buf *out) {
             keep(flow);
         if (flow->kept.len > strlen("{}"))
             cv_buf_add(cv_save_key(out, "kept"), cv_buf_str(&flow->kept));
-        cv_flow_save_standing(flow, out);
+        cv_ids_save(&flow->standing, "standing", out);
         save_pass(flow, out);
         close_object(out, stream_at);
     }

@@ -68,6 +68,12 @@ typedef struct {
     char *saved;
 } cv_cursor_entry;
 
+typedef struct {
+    int64_t first, last;
+} cv_id_range;
+
+typedef CV_VEC(cv_id_range) cv_ids;
+
 struct cv_flow {
     cv_run *run;
     const cv_stream *stream;
@@ -108,9 +114,8 @@ struct cv_flow {
     cv_buf position;          /* JSON: of an endless source, or the validators of a poll */
     int64_t read_count;       /* of a finite source, with a hash of those records */
     uint64_t read_hash;
-    cv_buf kept;              /* JSON: all that, as of the last publish */
-    int64_t pass_name;        /* 0 until the pass has a dead letter that names it */
-    CV_VEC(int64_t) standing; /* the names of passes whose letters stand */
+    cv_buf kept;                   /* JSON: all that, as of the last publish */
+    cv_ids pass_letters, standing; /* the dead letters of this pass, and of those that stand */
 
     uint64_t unaccepted;    /* failures that make the exit status 1 */
     uint64_t owed_failures; /* those of them that paying the debts makes good */
@@ -118,6 +123,7 @@ struct cv_flow {
     CV_VEC(uint64_t) recent_failures; /* for on_error.window */
     cv_target letter_target;
     cv_batch letters;
+    int64_t last_letter;    /* its id; 0 if this run has given none */
     uint64_t stale_letters; /* that a redrive has not tried */
 };
 
@@ -298,11 +304,11 @@ bool cv_run_post_letters(cv_run *run);
 /* standing.c */
 bool cv_flow_tracks_letters(const cv_flow *flow);
 /* Comes before a dead letter is written. */
-void cv_flow_name_pass(cv_flow *flow);
+void cv_flow_number_letter(cv_flow *flow);
 /* Comes when the pass is published: its letters stand, and perhaps no others. */
 void cv_flow_stand_by_letters(cv_flow *flow, bool these_only);
-void cv_flow_save_standing(const cv_flow *flow, cv_buf *out);
-void cv_flow_restore_standing(cv_flow *flow, yyjson_val *names);
+void cv_ids_save(const cv_ids *ids, const char *key, cv_buf *out);
+void cv_ids_restore(cv_ids *ids, yyjson_val *saved);
 bool cv_letter_is_stale(const cv_flow *flow, yyjson_val *letter);
 
 /* debts.c: has the state keep what it takes to try a failure again, where no pass would bring it.

@@ -58,7 +58,7 @@ bool cv_flow_fault(cv_flow *flow, const cv_fault *fault) {
     if (!on_error->dead_letter)
         return accepted;
     flow->unaccepted += !accepted;
-    cv_flow_name_pass(flow);
+    cv_flow_number_letter(flow);
     cv_letter_write(flow, fault, &flow->letters);
     return true;
 }

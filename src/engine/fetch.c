@@ -62,7 +62,8 @@ static void begin(cv_fetch *fetch) {
                      cv_fetch_load_progress(fetch, progress.root);
     cv_place_copy(&fetch->written, &fetch->pager.at);
     fetch->give_up_at = cv_now() + stream->wait.timeout;
-    if (!cv_fetch_prepare(fetch, cv_saved(progress.root, "cursor"), &fetch->failure)) {
+    yyjson_val *cursor = progress.root ? cv_saved(progress.root, "cursor") : NULL;
+    if (!cv_fetch_prepare(fetch, cursor, &fetch->failure)) {
         end(fetch, true);
     } else if (fetch->task->progress && !fetch->resumed) {
         cv_fail(&fetch->failure, "its request, its paging or a secret in its link has changed");

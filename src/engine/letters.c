@@ -32,8 +32,8 @@ void cv_letter_write(const cv_flow *flow, const cv_fault *fault, cv_batch *lette
         cv_save_int(out, "status", fault->status);
     if (fault->nonce)
         cv_save_int(out, "nonce", (int64_t)fault->nonce);
-    if (flow->pass_name)
-        cv_save_int(out, "pass", flow->pass_name);
+    if (flow->last_letter)
+        cv_save_int(out, "id", flow->last_letter);
     if (fault->store) {
         masked.len = 0;
         cv_secrets_mask(secrets, cv_str_of(fault->store), &masked);

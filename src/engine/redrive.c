@@ -6,7 +6,7 @@ struct cv_redrive {
     void *source; /* of the store before that one, while it is being read */
     cv_batch letters;
     cv_store_env env;
-    bool has_unreadable; /* such letters stay, so their passes must still stand */
+    bool has_unreadable; /* such letters stay, so they must still stand */
     /* For each store that keeps its own position: its source, until the letters are done with. */
     void **to_acknowledge;
 };

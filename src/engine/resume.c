@@ -219,7 +219,7 @@ static bool restore_pass(cv_flow *flow, yyjson_val *pass, cv_err *err) {
     flow->failures = cv_saved_int(cv_saved(pass, "failures"));
     flow->unanswered = cv_saved_int(cv_saved(pass, "unanswered"));
     flow->unaccepted = (uint64_t)cv_saved_int(cv_saved(pass, "unaccepted"));
-    flow->pass_name = cv_saved_int(cv_saved(pass, "name"));
+    cv_ids_restore(&flow->pass_letters, cv_saved(pass, "letters"));
     flow->read_count = cv_saved_int(cv_saved(pass, "read_count"));
     flow->read_hash = (uint64_t)cv_saved_int(cv_saved(pass, "read_hash"));
     flow->group->spoiled |= cv_saved_int(cv_saved(pass, "spoiled")) != 0;
@@ -256,7 +256,7 @@ static bool restore_flow(cv_run *run, cv_flow *flow, cv_err *err) {
         return refuse_redrive(flow, err);
     if (kept)
         cv_json_write(&flow->kept, kept);
-    cv_flow_restore_standing(flow, saved_stream(run, flow, "standing"));
+    cv_ids_restore(&flow->standing, saved_stream(run, flow, "standing"));
     /* A restart replaces what was appended, however many runs it takes. */
     if (cv_saved(kept, "replacing") && !*cv_flow_replacing(flow)) {
         *cv_flow_replacing(flow) = true;

@@ -224,6 +224,7 @@ static void strip(cv_flow *flow) {
     cv_buf_drop(&flow->kept);
     cv_batch_drop(&flow->letters);
     cv_batch_drop(&flow->owed);
+    free(flow->pass_letters.at);
     free(flow->standing.at);
     free(flow->cursors.at);
     free(flow->ports.at);

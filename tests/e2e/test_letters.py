@@ -113,3 +113,19 @@ def test_redrive_finds_the_table_of_letters_or_none(culvert, serve, request, sto
     mend(culvert, config)
     culvert("redrive", "p.yaml")
     assert written(culvert) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("poll", [{}, {"poll": "1h"}])
+def test_a_letter_that_got_ahead_of_the_state_is_stale(culvert, serve, poll):
+    items = ITEMS[:1]
+    config = picky(serve(lambda _: items), "sqlite:dead.db", **INCREMENTAL, **poll)
+    culvert.run(config, "--once")
+    before = {path: path.read_bytes() for path in culvert.folder.glob("[op].*")}
+    items += ITEMS[1:]
+    culvert.run(config, "--once", status=1)
+    for path, content in before.items():  # as if it had died after the letter's commit
+        path.write_bytes(content)
+    culvert.run(config, "--once", status=1)
+    mend(culvert, config)
+    assert "stale letters kept: 1" in culvert("redrive", "p.yaml", status=1).stderr
+    assert written(culvert) == [1, 2, 3]
